@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_BASE_CONTEXT_H
+#define PFA_BASE_CONTEXT_H
+
+#include "base/error.h"
+#include "base/refcount.h"
+#include "base/table.h"
+
+#include <perfanalysis/context.h>
+
+/* What a session has learnt of the recorded machine, for lookups that can outlive it. Unknown is 0 or NULL. */
+struct origin {
+	bool is_recording; /* False in a context without a session, whose files are simply this machine's. */
+	bool live;
+	char *hostname, *release, *arch;
+	char *kallsyms;		    /* A symbol list that came with the recording. */
+	uint64_t started, finished; /* Wall-clock nanoseconds at which its file was made and last written. */
+	uint64_t last_sample_time;  /* On the samples' clock. */
+	bool clock_is_monotonic;    /* The samples' clock is CLOCK_MONOTONIC. */
+	uint64_t tsc_shift, tsc_multiplier, tsc_zero; /* From a TIME_CONV record. */
+};
+
+enum { WARNINGS_PER_KIND = 16, WARNING_KINDS = PFA_WARNING_NO_CAPABILITIES + 1 };
+
+struct pfa_context {
+	struct refcount refs;
+	pfa_context_options options; /* With defaults filled in, and strings that live in `strings`. */
+	struct arena strings;
+	struct origin origin;
+	uint64_t last_id;
+	size_t open_descriptors; /* Kept between calls; at most options.descriptor_limit. */
+	bool exhausted;
+	struct table texts;
+	ARRAY(struct warning *) warnings;
+};
+
+static inline uint64_t context_new_id(pfa_context *context)
+{
+	return ++context->last_id;
+}
+
+/* Ends every public call that may have allocated. Results after a failed allocation could be silently wrong. */
+static inline pfa_status context_status(const pfa_context *context, pfa_error *error)
+{
+	return UNLIKELY(context->exhausted) ? fail_memory(error) : PFA_OK;
+}
+
+/* Warns of one thing, such as a file. An equal message, or one too many of its kind, is only counted. */
+void context_warn(pfa_context *context, enum pfa_warning_kind kind, const char *format, ...) PRINTF_LIKE(3);
+
+/* Adds to the count of the warning with this `format`, and formats it only the first time. */
+void context_count_warning(pfa_context *context, enum pfa_warning_kind kind, uint64_t count, const char *format, ...)
+	PRINTF_LIKE(4);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_BASE_TABLE_H
+#define PFA_BASE_TABLE_H
+
+#include "base/memory.h"
+
+/*
+ * A hash table of pointers, with linear probing. A zeroed one is empty. Hashes differ from run to run, so that an
+ * input cannot be made to collide: sort whatever is shown to a caller.
+ */
+struct table_slot {
+	uint64_t hash;
+	void *item;
+};
+
+struct table {
+	struct table_slot *slots;
+	size_t count, capacity;
+};
+
+/* Its address, which the loader randomises, seeds every hash. */
+extern const char hash_seed;
+
+/* One to one: equal hashes mean equal numbers, so a table keyed by one number needs no comparison. */
+ALWAYS_INLINE uint64_t hash_number(uint64_t number)
+{
+	uint64_t hash = (number ^ (uintptr_t)&hash_seed) * UINT64_C(0x9e3779b97f4a7c15);
+
+	hash = (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+	return hash ^ (hash >> 32);
+}
+
+ALWAYS_INLINE uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+	return hash_number(hash_number(first) + second);
+}
+
+uint64_t hash_bytes(const void *bytes, size_t size);
+
+/* `matches` is NULL for tables keyed by hash_number(). */
+ALWAYS_INLINE void *table_find(const struct table *table, uint64_t hash,
+			       bool (*matches)(const void *item, const void *key), const void *key)
+{
+	if (UNLIKELY(!table->slots))
+		return NULL;
+	for (size_t i = (size_t)hash;; i++) {
+		const struct table_slot *slot = &table->slots[i & (table->capacity - 1)];
+
+		if (!slot->item || (slot->hash == hash && (!matches || matches(slot->item, key))))
+			return slot->item;
+	}
+}
+
+ALWAYS_INLINE void *table_find_number(const struct table *table, uint64_t number)
+{
+	return table_find(table, hash_number(number), NULL, NULL);
+}
+
+/* False if memory ran out. */
+bool table_insert(pfa_context *context, struct table *table, uint64_t hash, void *item);
+void table_remove(struct table *table, uint64_t hash, const void *item);
+
+/* Walks the items, from a `position` of 0 until NULL. The table must not change meanwhile. */
+void *table_next(const struct table *table, size_t *position);
+
+/* Removes the items that `release` returns true for. It sees each item once and must not use the table. */
+void table_remove_if(struct table *table, bool (*release)(void *item, void *user), void *user);
+
+/* Releases the slots, not the items. */
+void table_exit(struct table *table);
+
+#endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_PROCESS_MAPS_H
+#define PFA_PROCESS_MAPS_H
+
+#include "symbol/place.h"
+
+#include <perfanalysis/maps.h>
+
+struct pfa_map {
+	struct refcount refs;
+	uint64_t start, end, offset;
+	pfa_dso *dso;
+};
+
+struct pfa_maps {
+	struct refcount refs;
+	pfa_context *context;
+	/* Never reused, and changed with the contents, so it can key a cache that holds no reference. */
+	uint64_t generation;
+	struct map_node *root;
+	pfa_map *last_hit;
+	/* Where this process's own generated code gets its names, once it has any. */
+	pfa_dso *jit;
+	bool from_session;
+};
+
+/* NULL if memory ran out. */
+pfa_maps *maps_new_for_session(pfa_context *context);
+
+/*
+ * These change `*maps`, first replacing it with a copy if anyone else holds it. A NULL `dso` unmaps the range.
+ * If memory runs out the contents stay as they were.
+ */
+void maps_place(pfa_maps **maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso);
+void maps_set_jit(pfa_maps **maps, pfa_dso *jit);
+
+pfa_map *maps_search(pfa_maps *maps, uint64_t address);
+
+static inline pfa_map *maps_find(pfa_maps *maps, uint64_t address)
+{
+	pfa_map *map = maps->last_hit;
+
+	return map && address - map->start < map->end - map->start ? map : maps_search(maps, address);
+}
+
+/* Sets the object, offset and symbol of a place that is not interned. False outside every map. */
+bool maps_resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *place);
+
+/* Lends the interned place of an address. NULL outside every map, or if memory ran out. */
+struct place *maps_place_of(pfa_maps *maps, uint64_t address, uint64_t time);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SYMBOL_PLACE_H
+#define PFA_SYMBOL_PLACE_H
+
+#include "base/text.h"
+#include "symbol/dso.h"
+#include "symbol/symbol.h"
+
+/* One level of the source position of an instruction. The object holds `file`. */
+struct source_level {
+	pfa_symbol *inlined; /* NULL in the last level, which is that of the place's own symbol. */
+	struct text *file;   /* NULL if unknown. */
+	uint32_t line;
+};
+
+/*
+ * An interned (object, offset), which is what every address becomes, once, with the map of its time. It lives as
+ * long as its object and caches what was worked out for it. NULL stands for an address outside every map.
+ * Where names change over time, the symbol is part of the identity.
+ */
+struct place {
+	pfa_dso *dso;
+	uint64_t offset;
+	pfa_symbol *symbol;
+	const struct source_level *levels;
+	const struct unwind_rule *unwind_rule;
+	bool symbol_known;
+	bool fixed; /* It was made with its symbol, which tells it apart from others at this offset. */
+};
+
+/* NULL if memory ran out. */
+struct place *place_intern(pfa_dso *dso, uint64_t offset, uint64_t time);
+
+static inline pfa_symbol *place_symbol(struct place *place)
+{
+	if (UNLIKELY(!place->symbol_known)) {
+		place->symbol = dso_find_symbol(place->dso, place->offset, 0);
+		place->symbol_known = true;
+	}
+	return place->symbol;
+}
+
+/* The levels, innermost first, up to the one whose `inlined` is NULL. Never NULL. Opens the debug information. */
+const struct source_level *place_levels(struct place *place);
+
+#endif

@@ -1,0 +1,40 @@
+project(
+  'libperfanalysis',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release'],
+)
+
+# The soname changes only when the ABI breaks, so it is numbered apart from the release.
+soversion = '0'
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+  ),
+  language: 'c',
+)
+
+subdir('include')
+subdir('lib')
+
+# A parent project wants the library alone, unless it asks for more.
+if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('examples')
+endif
+if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('tests')
+endif

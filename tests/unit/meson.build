@@ -1,0 +1,8 @@
+# In alphabetical order. NAME is built from test_NAME.c.
+unit_tests = [
+  'base',
+]
+
+foreach name : unit_tests
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep), timeout: 300)
+endforeach
