@@ -2,6 +2,7 @@
 #ifndef PERFANALYSIS_PERFANALYSIS_H
 #define PERFANALYSIS_PERFANALYSIS_H
 
+#include <perfanalysis/annotation.h>
 #include <perfanalysis/common.h>
 #include <perfanalysis/context.h>
 #include <perfanalysis/dso.h>
