@@ -1,2 +1,11 @@
 library_sources += files(
+  'environment.c',
+  'event_name.c',
+  'events.c',
+  'file_header.c',
+  'record.c',
+  'sample_layout.c',
+  'sections.c',
+  'tool_record.c',
+  'tracing_data.c',
 )

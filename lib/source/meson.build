@@ -1,2 +1,7 @@
 library_sources += files(
+  'open.c',
+  'pipe.c',
+  'recording.c',
+  'recording_describe.c',
+  'source.c',
 )

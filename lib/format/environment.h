@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_FORMAT_ENVIRONMENT_H
+#define PFA_FORMAT_ENVIRONMENT_H
+
+#include "base/context.h"
+#include "format/perf_abi.h"
+
+#include <perfanalysis/environment.h>
+
+enum { MOST_EVENTS = 16384, MOST_IDS = 1 << 24, MOST_STREAMS = 8192, MOST_PMUS = 4096 };
+
+struct event {
+	pfa_event public;
+	const struct perf_event_attr *attr;
+	bool name_is_recorded;
+	/* Byte positions: in a sample from its start, in another record back from its end. 0 if not sampled. */
+	uint8_t sample_id_offset, sample_time_offset, fixed_sample_size;
+	uint8_t trailer_size, trailer_id_distance, trailer_time_distance;
+	uint8_t branch_counter_width; /* 0 if its branch counters cannot be decoded. */
+};
+
+/* One opened descriptor of an event. */
+struct event_id {
+	struct event *event;
+	uint64_t last_value; /* The count that PERF_SAMPLE_READ last gave. */
+};
+
+struct stream_description {
+	const char *name;
+	uint64_t first_offset;
+};
+
+struct section {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+struct pfa_environment {
+	pfa_context *context; /* Held by the session. */
+	uint64_t flags;
+	bool swapped;
+	bool unsettled;
+
+	/* Everything here is in the arena and is never replaced in place, so that loans last. */
+	struct arena arena;
+	size_t bytes_used;
+	ARRAY(struct event *) events;
+	struct table ids;
+	size_t ids_offered;
+	ARRAY(pfa_pmu *) pmus;
+	ARRAY(pfa_build_id *) build_ids;
+	ARRAY(struct stream_description) streams;
+	struct table facts; /* Capabilities too, which are facts of a PMU. */
+	struct section sections[SECTION_COUNT];
+	size_t events_described; /* How many events there were when the sections on events were last applied. */
+
+	/* Worked out by environment_settle(). */
+	bool records_have_times;
+	bool events_can_be_told_apart;
+	uint8_t common_time_offset; /* Where every event's samples have their time, or 0 if they differ. */
+
+	pfa_error damage; /* The first damage that was skipped; its code is 0 without any. */
+};
+
+void environment_exit(pfa_environment *environment);
+
+/* Zeroed memory for the life of the environment. NULL, with `status` set, if memory or the limit ran out. */
+void *environment_allocate(pfa_environment *environment, size_t size, pfa_status *status, pfa_error *error);
+const char *environment_keep(pfa_environment *environment, const char *text, pfa_status *status, pfa_error *error);
+
+/* A fact as a number; 0 if it is unknown. */
+uint64_t environment_number(const pfa_environment *environment, const char *name);
+pfa_status environment_add_number(pfa_environment *environment, const char *name, uint64_t value, pfa_error *error);
+
+/* The PMU that counts an attr, or NULL. */
+const pfa_pmu *environment_pmu_of(const pfa_environment *environment, const struct perf_event_attr *attr);
+
+static inline struct event_id *environment_find_id(const pfa_environment *environment, uint64_t id)
+{
+	return table_find_number(&environment->ids, id);
+}
+
+pfa_status environment_add_id(pfa_environment *environment, struct event *event, uint64_t id, pfa_error *error);
+pfa_status environment_name_event(pfa_environment *environment, struct event *event, const char *name,
+				  pfa_error *error);
+
+/* Brings names, groups, PMUs and layouts up to date with all that was added, in whatever order it came. */
+pfa_status environment_settle(pfa_environment *environment, pfa_error *error);
+
+#endif

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+#include "format/tool_record.h"
+
+#include "format/sections.h"
+
+enum { EVENT_UPDATE_NAME = 2 };
+
+static pfa_status apply_attr(pfa_environment *environment, struct cursor *body, pfa_error *error)
+{
+	struct cursor ahead = *body;
+
+	cursor_u32(&ahead);
+
+	uint32_t size = cursor_u32(&ahead);
+
+	if (size == 0)
+		size = PERF_ATTR_SIZE_VER0;
+
+	const uint8_t *attr = cursor_bytes(body, size);
+
+	if (!attr)
+		return PFA_OK;
+
+	pfa_status status = pfa_environment_add_event(environment, attr, size, NULL, NULL, 0, error);
+
+	while (status == PFA_OK && cursor_left(body) >= sizeof(uint64_t))
+		status = environment_add_id(environment, environment->events.items[environment->events.count - 1],
+					    cursor_u64(body), error);
+	return status;
+}
+
+static pfa_status apply_event_update(pfa_environment *environment, struct cursor *body, pfa_error *error)
+{
+	uint64_t kind = cursor_u64(body);
+	const struct event_id *entry = environment_find_id(environment, cursor_u64(body));
+
+	if (kind != EVENT_UPDATE_NAME || !entry)
+		return PFA_OK;
+	return environment_name_event(environment, entry->event, cursor_string(body), error);
+}
+
+static pfa_status apply_feature(pfa_environment *environment, struct cursor *body, pfa_error *error)
+{
+	uint64_t id = cursor_u64(body);
+
+	/* An empty one marks the end of the features, under an id that a later perf gives a meaning. */
+	if (body->overrun || cursor_left(body) == 0 || id >= SECTION_COUNT)
+		return PFA_OK;
+	return pfa_environment_add_section(environment, (uint32_t)id, body->next, cursor_left(body), error);
+}
+
+pfa_status tool_record_apply(pfa_environment *environment, const struct record *record, pfa_error *error)
+{
+	struct cursor body = record_body(environment, record);
+	struct origin *origin = &environment->context->origin;
+	pfa_status status = PFA_OK;
+
+	switch ((enum record_type)record->type) {
+	case RECORD_HEADER_ATTR:
+		status = apply_attr(environment, &body, error);
+		break;
+	case RECORD_BUILD_ID:
+		body.next = record->bytes;
+		status = sections_read_build_id(environment, &body, error);
+		break;
+	case RECORD_EVENT_UPDATE:
+		status = apply_event_update(environment, &body, error);
+		break;
+	case RECORD_TIME_CONV:
+		origin->tsc_shift = cursor_u64(&body);
+		origin->tsc_multiplier = cursor_u64(&body);
+		origin->tsc_zero = cursor_u64(&body);
+		break;
+	case RECORD_HEADER_FEATURE:
+		status = apply_feature(environment, &body, error);
+		break;
+	default:
+		break;
+	}
+	if (status == PFA_OK && body.overrun)
+		return fail(error, PFA_ERROR_FORMAT, "a record of type %u is too short for its fields", record->type);
+	return status;
+}
+
+uint64_t tool_record_payload_size(const pfa_environment *environment, const struct record *record)
+{
+	struct cursor body = record_body(environment, record);
+
+	if (record->type == RECORD_TRACING_DATA)
+		return cursor_u32(&body);
+	return record->type == RECORD_AUXTRACE ? cursor_u64(&body) : 0;
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/pipe.h"
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/memory.h"
+#include "format/file_header.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <perfanalysis/environment.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#define COPY_BLOCK (256 * KIB)
+
+struct pipe {
+	int descriptor;
+	bool swapped;
+	char name[];
+};
+
+/* Like read(), and fails with EAGAIN if nothing came within `milliseconds`, whatever the descriptor's mode. */
+static ssize_t read_within(int descriptor, uint8_t *buffer, size_t size, int milliseconds)
+{
+	for (;;) {
+		int ready = poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, milliseconds);
+
+		if (ready == 0)
+			errno = EAGAIN;
+
+		ssize_t got = ready > 0 ? read(descriptor, buffer, size) : -1;
+
+		if (got >= 0 || !(errno == EINTR || (errno == EAGAIN && milliseconds < 0)))
+			return got;
+	}
+}
+
+static ssize_t read_fully(int descriptor, uint8_t *buffer, size_t size)
+{
+	size_t done = 0;
+	ssize_t got = 1;
+
+	while (done < size && (got = read_within(descriptor, buffer + done, size - done, -1)) > 0)
+		done += (size_t)got;
+	return got < 0 ? -1 : (ssize_t)done;
+}
+
+static pfa_status describe(void *user, pfa_environment *environment, pfa_error *error)
+{
+	const struct pipe *pipe = user;
+
+	if (pipe->swapped)
+		pfa_environment_set_flags(environment, PFA_ENVIRONMENT_SWAPPED);
+	return pfa_environment_add_stream(environment, pipe->name, PIPE_HEADER_SIZE, error);
+}
+
+static pfa_status read_records(void *user, uint32_t stream, uint8_t *buffer, size_t capacity, size_t *size,
+			       pfa_error *error)
+{
+	const struct pipe *pipe = user;
+	ssize_t got = read_within(pipe->descriptor, buffer, capacity, 0);
+
+	(void)stream;
+	if (got < 0)
+		return errno == EAGAIN ? PFA_AGAIN : fail_system(error, errno, pipe->name);
+	*size = (size_t)got;
+	return got > 0 ? PFA_OK : PFA_END;
+}
+
+static int lend_descriptor(void *user)
+{
+	return ((const struct pipe *)user)->descriptor;
+}
+
+static void destroy(void *user)
+{
+	close(lend_descriptor(user));
+	free(user);
+}
+
+static pfa_status make_source(int descriptor, const char *name, bool swapped, pfa_source **source, pfa_error *error)
+{
+	static const pfa_source_ops ops = {
+		.size = sizeof ops,
+		.describe = describe,
+		.read = read_records,
+		.destroy = destroy,
+		.descriptor = lend_descriptor,
+	};
+	size_t name_size = strlen(name) + 1;
+	struct pipe *pipe = allocate(NULL, sizeof *pipe + name_size);
+
+	if (!pipe)
+		return fail_memory(error);
+	pipe->descriptor = descriptor;
+	pipe->swapped = swapped;
+	memcpy(pipe->name, name, name_size);
+
+	pfa_status status = pfa_source_new(&ops, pipe, name, source, error);
+
+	if (status != PFA_OK)
+		free(pipe);
+	return status;
+}
+
+static pfa_status copy_to_file(int descriptor, const char *name, const uint8_t *head, int *copy, pfa_error *error)
+{
+	const char *variable = secure_getenv("TMPDIR"), *folder = variable && *variable ? variable : "/tmp";
+	char *path = format_string(NULL, "%s/perfanalysis-XXXXXX", folder);
+	uint8_t *block = allocate_uninitialised(NULL, COPY_BLOCK);
+	pfa_status status = path && block ? PFA_OK : fail_memory(error);
+
+	if (status == PFA_OK && ((*copy = mkostemp(path, O_CLOEXEC)) < 0 || unlink(path) != 0 ||
+				 write_all(*copy, head, PIPE_HEADER_SIZE) != 0))
+		status = fail_system(error, errno, path);
+	for (ssize_t got; status == PFA_OK && (got = read_fully(descriptor, block, COPY_BLOCK)) != 0;) {
+		if (got < 0 || write_all(*copy, block, (size_t)got) != 0)
+			status = fail_system(error, errno, got < 0 ? name : path);
+	}
+	if (*copy >= 0 && status != PFA_OK) {
+		close(*copy);
+		*copy = -1;
+	}
+	free(block);
+	free(path);
+	return status;
+}
+
+pfa_status pipe_open(int descriptor, const char *name, pfa_source **source, int *copy, pfa_error *error)
+{
+	uint8_t head[PIPE_HEADER_SIZE];
+	ssize_t got = read_fully(descriptor, head, sizeof head);
+	struct file_header header;
+	pfa_status status;
+
+	*copy = -1;
+	if (got < 0)
+		status = fail_system(error, errno, name);
+	else if (got == sizeof head && file_header_continues(head))
+		status = copy_to_file(descriptor, name, head, copy, error);
+	else if ((status = file_header_parse(head, (size_t)got, name, &header, error)) == PFA_OK)
+		status = make_source(descriptor, name, header.swapped, source, error);
+	if (!*source)
+		close(descriptor);
+	return status;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SOURCE_SOURCE_H
+#define PFA_SOURCE_SOURCE_H
+
+#include "base/refcount.h"
+
+#include <perfanalysis/source.h>
+
+typedef pfa_status (*source_read_function)(void *user, uint32_t stream, uint8_t *buffer, size_t capacity, size_t *size,
+					   pfa_error *error);
+
+struct pfa_source {
+	struct refcount refs;
+	pfa_source_ops ops;
+	void *user;
+	bool used;
+	char name[];
+};
+
+/* The user pointer of a source whose `read` is this one, else NULL. */
+void *source_user_if(const pfa_source *source, source_read_function read);
+
+/* These call the vtable, and turn any answer outside its contract into a failure with a message. */
+pfa_status source_describe(pfa_source *source, pfa_environment *environment, pfa_error *error);
+pfa_status source_read(pfa_source *source, uint32_t stream, uint8_t *buffer, size_t capacity, size_t *size,
+		       pfa_error *error);
+
+#endif
