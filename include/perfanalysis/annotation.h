@@ -34,11 +34,6 @@ typedef struct pfa_symbol_total {
 	pfa_symbol *symbol; /**< The function. */
 } pfa_symbol_total;
 
-/** Flags of pfa_annotation_list(), besides ::PFA_RESOLVE_LINES. */
-enum pfa_list_flag {
-	PFA_LIST_INTEL_SYNTAX = 1 << 8 /**< Write x86 instructions in Intel's syntax, not AT&T's. */
-};
-
 /** Flags of a ::pfa_listing. */
 enum pfa_listing_flag {
 	PFA_LISTING_PARTIAL = 1 << 0,	      /**< The symbol is too large to list: only code near its hits is there. */
@@ -62,7 +57,7 @@ typedef struct pfa_listing {
 /** Flags of a ::pfa_instruction. */
 enum pfa_instruction_flag {
 	PFA_INSTRUCTION_AFTER_GAP = 1 << 0,   /**< Code before it was left out. */
-	PFA_INSTRUCTION_UNDECODED = 1 << 1,   /**< It is not known what it does, so `text` is NULL. */
+	PFA_INSTRUCTION_UNDECODED = 1 << 1,   /**< It is not known what it does: `text` only spells its bytes. */
 	PFA_INSTRUCTION_JUMP = 1 << 2,	      /**< It is a jump, conditional or not. */
 	PFA_INSTRUCTION_CALL = 1 << 3,	      /**< It is a call. */
 	PFA_INSTRUCTION_RETURN = 1 << 4,      /**< It is a return. */
@@ -86,7 +81,7 @@ typedef struct pfa_instruction {
 	double ipc;
 	const uint64_t *counters;  /**< The listing's `counter_count` sums over the branches taken here, or NULL. */
 	const uint8_t *bytes;	   /**< Its code, or NULL. */
-	const char *text;	   /**< Its mnemonic and operands, or NULL. */
+	const char *text;	   /**< Its mnemonic and operands, or NULL without `bytes`. */
 	const char *file;	   /**< The source file, or NULL. */
 	pfa_symbol *target_symbol; /**< The function that holds `target`, or NULL. */
 	uint32_t line;		   /**< The source line, or 0. */
@@ -134,7 +129,7 @@ PFA_API const pfa_symbol_total *pfa_annotation_symbol(const pfa_annotation *anno
 /**
  * Lists the code of `symbol` with the counts so far of the event at position `event`, and lends the result until the
  * next call. The symbol can be any of the session's, such as that of a histogram's row, with or without counts.
- * `flags` are ::PFA_RESOLVE_LINES and ::pfa_list_flag bits. Every count is on exactly one instruction, and
+ * `flags` may have ::PFA_RESOLVE_LINES. Every count is on exactly one instruction, and
  * missing code is no failure: the listing's flags tell. Read on with pfa_annotation_instruction().
  * @return ::PFA_OK, ::PFA_ERROR_MEMORY, or ::PFA_ERROR_ARGUMENT, also for an inlined function or a symbol of
  * another session.

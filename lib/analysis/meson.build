@@ -1,2 +1,4 @@
 library_sources += files(
+  'disassembler.c',
+  'x86_length.c',
 )

@@ -1,6 +1,7 @@
 # In alphabetical order. NAME is built from test_NAME.c.
 unit_tests = [
   'base',
+  'disassembler',
 ]
 
 foreach name : unit_tests
