@@ -8,6 +8,35 @@
 #include <perfanalysis/dso.h>
 #include <perfanalysis/frame.h>
 
+#define DELETED_SUFFIX " (deleted)"
+
+/* How a recording identifies the file that ran, besides its build id. What is unknown is 0. */
+struct mapping {
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint64_t start, end, time; /* Of the first map. */
+	uint64_t modified;	   /* In a live session, when the file had last been written. */
+	bool has_build_id;	   /* The map record itself had the build id, so that cannot be a replacement's. */
+	bool overwritten;	   /* The file was written to after this map was made. */
+	bool deleted;
+	bool narrow; /* The vDSO of a 32-bit process. */
+};
+
+/* A part of the file that ran, and its ELF address. */
+struct segment {
+	uint64_t offset, address, size;
+	bool executable;
+};
+
+/* How offsets relate to ELF addresses: through the segments in a program or library, else by adding `bias`. */
+struct layout {
+	struct segment *segments;
+	size_t count;
+	uint64_t bias;
+	uint16_t machine;
+	bool known;
+};
+
 struct pfa_dso {
 	struct refcount refs;
 	pfa_context *context;
@@ -21,10 +50,47 @@ struct pfa_dso {
 	struct table places;	  /* See symbol/place.h. */
 	struct line_index *lines; /* Made when first needed; see symbol/lines.h. */
 	struct call_frames *call_frames; /* Made when first needed; see symbol/call_frames.h. */
+
+	struct mapping mapping;
+	struct layout layout;
+	ARRAY(struct candidate *) candidates;
+	struct file_search *search; /* See symbol/search.h. */
+	struct symbol_table *names;
+	struct table symbols;	  /* Those that were made, by range and name. */
+	struct table hits;	  /* The same, by the entry of a symbol table that they were made from. */
+	struct table file_names;  /* See place_file_name(). */
+	struct kernel *kernel;	  /* Of the main image and modules; see symbol/kernel.h. */
+	struct jit *jit;	  /* See symbol/jit.h. */
+	struct frame_list *batch; /* The result of pfa_dso_resolve(). */
+	enum pfa_reason reason;
+	bool loaded;
+	bool standalone; /* It came from pfa_dso_open(). */
+	bool adopted;	 /* No map of this context has named it. */
 };
+
+/* A new reference, or NULL if memory ran out. */
+pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind kind, const char *path);
+
+/* Reads the layout and the names, once. */
+void dso_load(pfa_dso *dso);
+
+/* Lends the symbol at an ELF address of a loaded object that is no JIT, or NULL. */
+pfa_symbol *dso_symbol_at(pfa_dso *dso, uint64_t elf_address);
+
+/* The segment of a loaded object that holds a file offset or an ELF address, or NULL. */
+const struct segment *dso_segment_at_offset(const pfa_dso *dso, uint64_t offset);
+const struct segment *dso_segment_at_address(const pfa_dso *dso, uint64_t elf_address);
+
+static inline bool dso_has_file_offsets(const pfa_dso *dso)
+{
+	return dso->kind == PFA_DSO_FILE || dso->kind == PFA_DSO_VDSO;
+}
 
 /* Lends the symbol at a file offset, or NULL. Loads the object's names at first. Only a JIT uses `time`. */
 pfa_symbol *dso_find_symbol(pfa_dso *dso, uint64_t offset, uint64_t time);
+
+/* Sets what dso_elf_address() gives. False if that is only the offset, because no segment holds it. */
+bool dso_locate(pfa_dso *dso, uint64_t offset, uint64_t *elf_address);
 
 /* These return their argument where the object has no segments to go by. */
 uint64_t dso_elf_address(pfa_dso *dso, uint64_t offset);
@@ -35,6 +101,9 @@ uint16_t dso_machine(pfa_dso *dso);
 
 /* Copies the code at an ELF address. Returns how much of it the object's file has. */
 size_t dso_read_code(pfa_dso *dso, uint64_t elf_address, uint8_t *buffer, size_t size);
+
+/* The same from the start of a symbol. Only this gets generated code, whose addresses are reused. */
+size_t dso_read_symbol_code(const pfa_symbol *symbol, uint8_t *buffer, size_t size);
 
 /* Hands over a descriptor of the file that ran. It is closed at once if the context has no room for it. */
 void dso_keep_descriptor(pfa_dso *dso, int descriptor);

@@ -50,6 +50,9 @@ pfa_dso *dso_table_module(struct dso_table *table, const struct mapped_file *fil
 /* A BPF program or the like, which is one symbol from offset 0 on. */
 pfa_dso *dso_table_kernel_code(struct dso_table *table, const char *name, uint64_t size);
 
+/* The object that matches one of another context, or a new one with its identity and nothing else. */
+pfa_dso *dso_table_counterpart(struct dso_table *table, const pfa_dso *foreign);
+
 /*
  * This table's counterpart of something from another context, which keeps no reference to it. Objects match by
  * build id, else by kind and path. Names and, with `with_lines`, lines and inlined calls are copied, not looked up

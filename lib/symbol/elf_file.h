@@ -3,7 +3,7 @@
 #define PFA_SYMBOL_ELF_FILE_H
 
 #include "base/build_id.h"
-#include "base/context.h"
+#include "symbol/candidate.h"
 
 #include <gelf.h>
 
@@ -14,10 +14,12 @@ struct elf_file {
 	const char *path;	     /* Lives as long as the object. */
 	struct candidate *candidate; /* Where its use is recorded. */
 	uint64_t size;
-	uint8_t *image; /* The contents, if they are in memory. */
-	int descriptor;
-	bool has_descriptor;
+	struct input input;
+	ARRAY(uint8_t *) buffers; /* What libelf reads from but does not own. */
 };
+
+/* Opens a candidate, and refuses it if it is no ELF file. */
+bool elf_file_open(pfa_dso *dso, struct candidate *candidate, struct elf_file *file);
 
 /* Closes the descriptor. What libelf has read so far stays usable; anything else then fails. */
 void elf_file_done_reading(struct elf_file *file);
@@ -32,5 +34,23 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
  * damaged or past the size limit. Marks the context if memory ran out.
  */
 Elf_Data *elf_file_data(struct elf_file *file, Elf_Scn *section);
+
+/* A copy of a section's bytes with a NUL after them, to free(). NULL as for elf_file_data(). */
+char *elf_file_strings(struct elf_file *file, size_t section_index, size_t *size);
+
+/* The first section of a type, or NULL. */
+Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header);
+
+/* "" if it has none. */
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+
+/* Walks the program headers, from an `index` of 0 until false. */
+bool elf_file_next_segment(const struct elf_file *file, size_t *index, GElf_Phdr *header);
+
+struct build_id elf_file_build_id(struct elf_file *file);
+struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alignment, bool swapped);
+
+/* Whether its byte order is the other one. */
+bool elf_file_is_swapped(const struct elf_file *file);
 
 #endif

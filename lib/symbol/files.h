@@ -20,11 +20,17 @@ enum file_need {
 
 bool dso_open_for(pfa_dso *dso, enum file_need need, struct elf_file *file);
 
+/* The bytes of the file that the layout was read from. */
+bool dso_open_code(pfa_dso *dso, struct input *input);
+
 /* The dwz file that `debug_file` names in its .gnu_debugaltlink. */
 bool dso_open_supplement(pfa_dso *dso, const struct elf_file *debug_file, const char *name, const struct build_id *id,
 			 struct elf_file *file);
 
 /* Records on the file's candidate, and as a warning, that a part of it cannot be used. */
 void dso_note_trouble(pfa_dso *dso, const struct elf_file *file, enum pfa_reason reason, const char *detail);
+
+/* The MiniDebugInfo of the file that ran. */
+bool dso_open_embedded_symbols(pfa_dso *dso, struct elf_file *code, struct elf_file *file);
 
 #endif

@@ -25,11 +25,18 @@ struct place {
 	const struct source_level *levels;
 	const struct unwind_rule *unwind_rule;
 	bool symbol_known;
-	bool fixed; /* It was made with its symbol, which tells it apart from others at this offset. */
+	bool fixed;	 /* It was made with its symbol, which tells it apart from others at this offset. */
+	bool by_address; /* `offset` is an ELF address for which no file offset is known. */
 };
 
 /* NULL if memory ran out. */
 struct place *place_intern(pfa_dso *dso, uint64_t offset, uint64_t time);
+
+/* The place that equals `key`, of which only the object, offset and flags count, and the symbol if it is fixed. */
+struct place *place_intern_like(const struct place *key);
+
+/* Lends a file name for a level, which the object then holds. NULL if memory ran out. */
+struct text *place_file_name(pfa_dso *dso, const char *name);
 
 static inline pfa_symbol *place_symbol(struct place *place)
 {

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SYMBOL_ELF_SYMBOLS_H
+#define PFA_SYMBOL_ELF_SYMBOLS_H
+
+#include "symbol/elf_file.h"
+#include "symbol/symbol_table.h"
+
+/* Gathers the names of one object from its files. */
+struct elf_names {
+	pfa_dso *dso;
+	struct symbol_table *table;
+	struct symbol_table indirect; /* The ifuncs again, after which PLT stubs are named. */
+};
+
+/* Adds the file's SHT_SYMTAB or SHT_DYNSYM. Returns how many symbols that has, kept or not; 0 if it is damaged. */
+size_t elf_names_add(struct elf_names *names, struct elf_file *file, uint32_t section_type);
+
+/* Adds `function@plt` for each stub. Call it after all symbols were added. */
+void elf_names_add_stubs(struct elf_names *names, struct elf_file *code);
+
+/* Reads the machine and segments. Those of a module are its code sections, where the kernel would put them. */
+void elf_read_layout(pfa_dso *dso, struct elf_file *file);
+
+/* Fills in the layout, names and reason of a program, library, vDSO or module. */
+void elf_load(pfa_dso *dso);
+
+#endif

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+#include "symbol/line_reader.h"
+
+#include <string.h>
+
+#define BUFFER_SIZE (128 * KIB)
+
+bool line_reader_init(struct line_reader *reader, pfa_context *context, const struct input *input, uint64_t offset,
+		      uint64_t limit)
+{
+	char *buffer = allocate_uninitialised(context, BUFFER_SIZE + 1);
+
+	*reader = (struct line_reader){input, offset, limit, buffer, buffer, buffer, false};
+	return buffer != NULL;
+}
+
+void line_reader_exit(struct line_reader *reader)
+{
+	free(reader->buffer);
+	*reader = (struct line_reader){0};
+}
+
+static bool refill(struct line_reader *reader)
+{
+	size_t kept = (size_t)(reader->end - reader->next);
+
+	if (kept == BUFFER_SIZE) {
+		reader->skipping = true;
+		reader->offset += kept;
+		kept = 0;
+	}
+	memmove(reader->buffer, reader->next, kept);
+
+	uint64_t from = reader->offset + kept, left = reader->limit - MIN(from, reader->limit);
+	size_t got = input_read(reader->input, reader->buffer + kept, (size_t)MIN(BUFFER_SIZE - kept, left), from);
+
+	reader->next = reader->buffer;
+	reader->end = reader->buffer + kept + got;
+	return got > 0;
+}
+
+static char *trim(char *start, char *end)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+	while (end > start && is_blank(end[-1]))
+		end--;
+	*end = '\0';
+	if (*start == *byte_order_mark && strncmp(start, byte_order_mark, strlen(byte_order_mark)) == 0)
+		start += strlen(byte_order_mark);
+	while (is_blank(*start))
+		start++;
+	return start;
+}
+
+char *line_reader_next(struct line_reader *reader)
+{
+	for (;;) {
+		char *start = reader->next, *newline = memchr(start, '\n', (size_t)(reader->end - start));
+
+		if (!newline) {
+			if (!refill(reader))
+				return NULL;
+			continue;
+		}
+		reader->next = newline + 1;
+		reader->offset += (uint64_t)(reader->next - start);
+		if (!reader->skipping)
+			return trim(start, newline);
+		reader->skipping = false;
+	}
+}
+
+char *line_reader_rest(struct line_reader *reader)
+{
+	return trim(reader->skipping ? reader->end : reader->next, reader->end);
+}
+
+bool take_hex_field(char **text, uint64_t *value)
+{
+	char *digits = *text + ((*text)[0] == '0' && ((*text)[1] | ' ') == 'x' ? 2 : 0), *next = digits;
+	uint64_t number = 0;
+
+	for (;; next++) {
+		unsigned decimal = (unsigned)*next - '0', letter = ((unsigned)*next | ' ') - 'a';
+
+		if (decimal > 9 && letter > 5)
+			break;
+		if (number >> 60)
+			return false;
+		number = number << 4 | (decimal <= 9 ? decimal : letter + 10);
+	}
+	if (next == digits || !is_blank(*next))
+		return false;
+	while (is_blank(*next))
+		next++;
+	*text = next;
+	*value = number;
+	return true;
+}

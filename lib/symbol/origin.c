@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT */
+#include "symbol/origin.h"
+
+#include "symbol/elf_file.h"
+
+#include <linux/fs.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+static bool is_recorded(const char *fact)
+{
+	return fact && *fact;
+}
+
+bool origin_matches_this_machine(const pfa_context *context)
+{
+	const struct origin *origin = &context->origin;
+	struct utsname machine;
+
+	if (origin->live)
+		return true;
+	return uname(&machine) == 0 &&
+	       (!is_recorded(origin->hostname) || strcmp(origin->hostname, machine.nodename) == 0) &&
+	       (!is_recorded(origin->release) || strcmp(origin->release, machine.release) == 0);
+}
+
+bool origin_has_other_root(const pfa_context *context)
+{
+	const char *root = origin_root(context);
+
+	return root[strspn(root, "/")] != '\0';
+}
+
+bool origin_may_be_local(const pfa_context *context)
+{
+	return !origin_has_other_root(context) && origin_matches_this_machine(context);
+}
+
+bool origin_is_local(const pfa_context *context)
+{
+	const struct origin *origin = &context->origin;
+
+	return !origin->is_recording || origin->live ||
+	       ((is_recorded(origin->hostname) || is_recorded(origin->release)) &&
+		origin_matches_this_machine(context));
+}
+
+uint64_t boot_time(void)
+{
+	struct timespec now, uptime;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	return nanoseconds_of(now) - MIN(nanoseconds_of(uptime), nanoseconds_of(now));
+}
+
+bool origin_is_this_boot(const pfa_context *context)
+{
+	/* A recording without a date comes through a pipe or from memory, most likely as it is made. */
+	return origin_is_local(context) && (context->origin.finished == 0 || context->origin.finished >= boot_time());
+}
+
+/* An overlay puts the number of its layer into the high bits. */
+static bool same_inode_number(const struct mapping *mapping, const struct stat *status)
+{
+	return (uint32_t)mapping->inode == (uint32_t)status->st_ino;
+}
+
+static bool same_device(const struct mapping *mapping, const struct stat *status)
+{
+	return mapping->major == major(status->st_dev) && mapping->minor == minor(status->st_dev);
+}
+
+/* A new file often gets the inode number of the one just deleted, but not its generation. */
+static bool same_inode(const struct mapping *mapping, int descriptor, const struct stat *status)
+{
+	union {
+		long declared;
+		uint32_t written;
+	} generation = {0};
+
+	return same_inode_number(mapping, status) &&
+	       (mapping->generation == 0 || ioctl(descriptor, FS_IOC_GETVERSION, &generation) != 0 ||
+		generation.written == 0 || generation.written == (uint32_t)mapping->generation);
+}
+
+bool origin_is_mapped_file(const pfa_dso *dso, const struct input *input)
+{
+	struct stat status;
+
+	return dso->mapping.inode != 0 && fstat(input->descriptor, &status) == 0 &&
+	       same_inode(&dso->mapping, input->descriptor, &status);
+}
+
+bool origin_mapped_before(const pfa_context *context, uint64_t map_time, uint64_t modified)
+{
+	const struct origin *origin = &context->origin;
+
+	if (origin->started == 0 || modified <= origin->started || modified > origin->finished)
+		return false;
+	/* The recording was finished after its last sample, so this errs toward a later map. */
+	return origin->last_sample_time > map_time && origin->last_sample_time - map_time > origin->finished - modified;
+}
+
+const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *input)
+{
+	const struct origin *origin = &dso->context->origin;
+	const struct mapping *mapping = &dso->mapping;
+	struct stat status;
+
+	if (mapping->has_build_id || mapping->inode == 0 || !origin_may_be_local(dso->context) ||
+	    fstat(input->descriptor, &status) != 0)
+		return NULL;
+
+	bool has_id = dso->build_id.size > 0;
+	uint64_t changed = nanoseconds_of(status.st_ctim);
+
+	if (same_inode(mapping, input->descriptor, &status)) {
+		if (mapping->overwritten)
+			return "it was overwritten after it was mapped";
+		if (!has_id && !origin->live && origin->finished != 0 &&
+		    nanoseconds_of(status.st_mtim) > origin->finished)
+			return "it was overwritten after the recording, which has no build id for it";
+		return NULL;
+	}
+	/* perf reads the build ids that it lists when it finishes, so they are those of the replacements. */
+	if (origin->started != 0 && changed > origin->started && changed <= origin->finished)
+		return "it was replaced during the recording";
+	if (!has_id && (same_device(mapping, &status) || origin_is_this_boot(dso->context)))
+		return "it has another inode than the file that was mapped, and no build id was recorded";
+	return NULL;
+}
+
+struct build_id running_build_id(const char *path)
+{
+	uint8_t notes[4 * KIB];
+
+	return build_id_in_notes(notes, read_small_file(path, notes, sizeof notes), 4, false);
+}
