@@ -10,6 +10,7 @@
 #include <perfanalysis/filter.h>
 #include <perfanalysis/frame.h>
 #include <perfanalysis/histogram.h>
+#include <perfanalysis/live.h>
 #include <perfanalysis/maps.h>
 #include <perfanalysis/sample.h>
 #include <perfanalysis/session.h>

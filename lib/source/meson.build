@@ -5,3 +5,4 @@ library_sources += files(
   'recording_describe.c',
   'source.c',
 )
+subdir('live')

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SOURCE_LIVE_ATTACHMENT_H
+#define PFA_SOURCE_LIVE_ATTACHMENT_H
+
+#include "source/live/plan.h"
+#include "source/live/ring.h"
+
+/* A running process, or one thread of it. */
+struct target {
+	int32_t pid;
+	int32_t tid; /* 0 for all threads. */
+};
+
+struct target_list {
+	struct target *items;
+	size_t count, capacity;
+};
+
+enum { SIDE_BAND_EVENT = -1 };
+
+/* One event, opened for one task on one CPU. */
+struct counter {
+	uint64_t id;
+	int descriptor;
+	int32_t event; /* Its position in the plan, or SIDE_BAND_EVENT. */
+};
+
+/* The kernel's side of a plan. */
+struct attachment {
+	const struct plan *plan;
+	ARRAY(struct counter) counters;
+	/* A ring of samples for each CPU, then one of side-band records for each. */
+	struct ring *rings;
+	size_t cpu_count;
+	size_t sampling_count; /* Counters that sample and whose tasks are not all gone. */
+	int poll;	       /* Borrowed: the epoll descriptor that watches the counters. */
+};
+
+/*
+ * Opens the plan's events, disabled, for the targets or else the whole system, and weakens the plan as far as the
+ * kernel demands. Side-band records flow at once. `attachment` starts zeroed and needs attachment_exit() either way.
+ */
+pfa_status attachment_init(struct attachment *attachment, struct plan *plan, const struct target_list *targets,
+			   int poll, pfa_error *error);
+void attachment_exit(struct attachment *attachment);
+
+/* Switches the sampling events on or off. */
+pfa_status attachment_sample(const struct attachment *attachment, bool enable, pfa_error *error);
+void attachment_stop(const struct attachment *attachment);
+/* Clears the poll descriptor's readiness, and stops watching the counters whose tasks are gone. */
+void attachment_acknowledge(struct attachment *attachment);
+/* The samples that a counter could not store, or 0 if the kernel does not tell. */
+uint64_t attachment_lost_samples(const struct attachment *attachment, const struct counter *counter);
+
+/* Adds another descriptor to the poll descriptor. 0, or -1 with errno. */
+int watch_descriptor(int poll, int descriptor);
+
+#endif

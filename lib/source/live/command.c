@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/live/command.h"
+
+#include "base/error.h"
+#include "base/io.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { NOT_RUN_STATUS = 127, MILLISECONDS_BETWEEN_LOOKS = 10, NANOSECONDS_PER_MILLISECOND = 1000000 };
+
+static pfa_status fail_to_run(pfa_error *error, int cause, const char *name)
+{
+	char what[NAME_MAX + 16];
+
+	snprintf(what, sizeof what, "cannot run %.*s", NAME_MAX, name);
+	return fail_system(error, cause, what);
+}
+
+/* Done before the fork, since execvp() is not safe after one. Returns 0 or an errno. */
+static int find_program(const char *name, char path[PATH_MAX])
+{
+	const char *folders = getenv("PATH");
+	int cause = ENOENT;
+	struct stat status;
+
+	if (strchr(name, '/'))
+		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? 0 : ENAMETOOLONG;
+	if (!folders)
+		folders = "/usr/local/bin:/usr/bin:/bin";
+	do {
+		int length = (int)MIN(strcspn(folders, ":"), PATH_MAX);
+
+		if (snprintf(path, PATH_MAX, "%.*s%s/%s", length, folders, length ? "" : ".", name) < PATH_MAX &&
+		    stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+			if (access(path, X_OK) == 0)
+				return 0;
+			cause = EACCES;
+		}
+		folders += strcspn(folders, ":");
+	} while (*folders++ == ':');
+	return cause;
+}
+
+/* The host's handlers must not run in this copy of it. Hosts ignore SIGPIPE and SIGCHLD for their own sake only. */
+static void reset_signals(void)
+{
+	struct sigaction action;
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++) {
+		if (sigaction(number, NULL, &action) == 0 &&
+		    (action.sa_handler != SIG_IGN || number == SIGPIPE || number == SIGCHLD))
+			sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+	}
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* The host may have threads, so only async-signal-safe calls are allowed here. */
+static _Noreturn void run_child(const int gate[2], const char *path, const char *const *arguments)
+{
+	char go;
+
+	close(gate[0]);
+	reset_signals();
+	if (TEMP_FAILURE_RETRY(read(gate[1], &go, 1)) == 1) {
+		execve(path, (char *const *)arguments, environ);
+
+		int cause = errno;
+
+		send(gate[1], &cause, sizeof cause, MSG_NOSIGNAL);
+	}
+	_exit(NOT_RUN_STATUS);
+}
+
+pfa_status command_hold(struct command *command, const char *const *arguments, pfa_error *error)
+{
+	char path[PATH_MAX];
+	int gate[2], cause = find_program(arguments[0], path);
+	sigset_t all, before;
+
+	if (cause != 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) < 0)
+		return fail_to_run(error, cause != 0 ? cause : errno, arguments[0]);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	pid_t pid = fork();
+
+	if (pid == 0)
+		run_child(gate, path, arguments);
+	cause = errno;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	close(gate[1]);
+	if (pid < 0) {
+		close(gate[0]);
+		return fail_to_run(error, cause, arguments[0]);
+	}
+	*command = (struct command){.pid = pid, .gate = gate[0], .watcher = (int)syscall(SYS_pidfd_open, pid, 0)};
+	return PFA_OK;
+}
+
+pfa_status command_release(struct command *command, const char *name, pfa_error *error)
+{
+	int cause = 0;
+
+	/* A successful exec closes the other end. */
+	if (TEMP_FAILURE_RETRY(send(command->gate, "", 1, MSG_NOSIGNAL)) < 0 ||
+	    TEMP_FAILURE_RETRY(recv(command->gate, &cause, sizeof cause, 0)) < 0)
+		cause = errno;
+	close(command->gate);
+	command->gate = -1;
+	return cause == 0 ? PFA_OK : fail_to_run(error, cause, name);
+}
+
+static bool reap(struct command *command, int flags)
+{
+	if (command->has_ended)
+		return true;
+
+	pid_t reaped = (pid_t)TEMP_FAILURE_RETRY(waitpid(command->pid, &command->wait_status, flags));
+
+	/* A failure means that the host, or the kernel on its behalf, has reaped it. */
+	command->has_ended = reaped != 0;
+	command->has_status = reaped > 0;
+	return command->has_ended;
+}
+
+bool command_wait(struct command *command, int32_t milliseconds)
+{
+	if (milliseconds <= 0)
+		return reap(command, milliseconds < 0 ? 0 : WNOHANG);
+
+	uint64_t deadline = monotonic_nanoseconds() + (uint64_t)milliseconds * NANOSECONDS_PER_MILLISECOND;
+	struct pollfd watch = {command->watcher, POLLIN, 0};
+
+	for (uint64_t now; !reap(command, WNOHANG) && (now = monotonic_nanoseconds()) < deadline;) {
+		int left = (int)((deadline - now - 1) / NANOSECONDS_PER_MILLISECOND + 1);
+
+		poll(&watch, 1, watch.fd >= 0 ? left : MIN(left, MILLISECONDS_BETWEEN_LOOKS));
+	}
+	return command->has_ended;
+}
+
+void command_exit(struct command *command)
+{
+	if (command->pid == 0)
+		return;
+	if (command->gate >= 0)
+		close(command->gate);
+	/* One that has become another user's cannot be killed, and waiting for it could take for ever. */
+	if (!reap(command, WNOHANG) && kill(command->pid, SIGKILL) == 0)
+		reap(command, 0);
+	if (command->watcher >= 0)
+		close(command->watcher);
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/error.h"
+#include "base/io.h"
+#include "source/live/live_source.h"
+#include "source/live/running_tasks.h"
+
+#include <sys/timerfd.h>
+
+enum {
+	LONGEST_SIDE_BAND_RECORD = PATH_MAX + 256,
+	ROUNDS_UNTIL_DELIVERY = 2,
+	RECOVERY_REST_FACTOR = 20 /* Describing tasks again takes at most this share of the time. */
+};
+
+void live_source_stop(struct live_source *live)
+{
+	if (live->is_stopped)
+		return;
+	live->is_stopped = true;
+	attachment_stop(&live->attachment);
+	timerfd_settime(live->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+}
+
+static bool target_has_ended(struct live_source *live)
+{
+	return live->command.pid != 0 ? command_wait(&live->command, 0) : live->attachment.sampling_count == 0;
+}
+
+static void visit_ring(struct live_source *live, size_t index)
+{
+	live->ring = index;
+	if (index == 2 * live->attachment.cpu_count)
+		return;
+
+	struct ring *ring = &live->attachment.rings[index];
+
+	ring_look(ring);
+	if (ring_unread(ring) == 0)
+		return;
+	live->rounds_owed = ROUNDS_UNTIL_DELIVERY;
+	/* The kernel announces a loss only with a later record, and there may never be one. */
+	if (index >= live->attachment.cpu_count && ring_unread(ring) + LONGEST_SIDE_BAND_RECORD > ring->size)
+		live->lost_side_band = true;
+}
+
+static void begin_pass(struct live_source *live, enum drain_step step)
+{
+	live->step = step;
+	visit_ring(live, 0);
+}
+
+static void begin_drain(struct live_source *live)
+{
+	if (!live->is_stopped) {
+		timerfd_settime(live->timer, 0, &live->latency, NULL);
+		attachment_acknowledge(&live->attachment);
+		if (target_has_ended(live))
+			live_source_stop(live);
+	}
+	live->is_last_drain = live->is_stopped;
+	begin_pass(live, DRAIN_FIRST_PASS);
+}
+
+static void recover_lost_maps(struct live_source *live)
+{
+	uint64_t start = monotonic_nanoseconds();
+
+	if (!live->lost_side_band || start < live->next_recovery)
+		return;
+	live->lost_side_band = false;
+	live->queue.time = start;
+	redescribe_running_tasks(&live->queue, live->plan.machine, &live->targets);
+	live->next_recovery = start + RECOVERY_REST_FACTOR * (monotonic_nanoseconds() - start);
+	live->rounds_owed = ROUNDS_UNTIL_DELIVERY;
+}
+
+/* A ring that was full at the end never got its LOST record. */
+static void queue_final_losses(struct live_source *live)
+{
+	const struct attachment *attachment = &live->attachment;
+
+	live->queue.time = monotonic_nanoseconds();
+	for (size_t i = 0; i < attachment->counters.count; i++) {
+		const struct counter *counter = &attachment->counters.items[i];
+		uint64_t lost = attachment_lost_samples(attachment, counter);
+
+		if (lost == 0)
+			continue;
+		live->queue.id = counter->id;
+		live->queue.sample_type = live->plan.events.items[counter->event].attr.sample_type;
+		queue_lost_samples(&live->queue, lost);
+	}
+}
+
+static void end_pass(struct live_source *live)
+{
+	if (live->is_last_drain) {
+		queue_final_losses(live);
+		live->step = DRAIN_ENDED;
+		return;
+	}
+	if (live->step == DRAIN_FIRST_PASS)
+		recover_lost_maps(live);
+	if (live->rounds_owed > 0) {
+		live->rounds_owed--;
+		queue_end_of_round(&live->queue);
+	}
+	if (live->step == DRAIN_FIRST_PASS && live->rounds_owed > 0)
+		begin_pass(live, DRAIN_SECOND_PASS);
+	else
+		live->step = DRAIN_RESTING;
+}
+
+/* Samples come before the side band in each pass, so no sample is read ahead of the maps that it needs. */
+static size_t fill(struct live_source *live, uint8_t *buffer, size_t capacity)
+{
+	size_t size = 0;
+
+	while (size < capacity && !live->queue.exhausted) {
+		if (live->queue.bytes.count > 0)
+			size += queue_take(&live->queue, buffer + size, capacity - size);
+		else if (live->step != DRAIN_FIRST_PASS && live->step != DRAIN_SECOND_PASS)
+			break;
+		else if (live->ring == 2 * live->attachment.cpu_count)
+			end_pass(live);
+		else if (ring_unread(&live->attachment.rings[live->ring]) > 0)
+			size += ring_take(&live->attachment.rings[live->ring], buffer + size, capacity - size);
+		else
+			visit_ring(live, live->ring + 1);
+	}
+	return size;
+}
+
+pfa_status live_source_read(void *user, uint32_t stream, uint8_t *buffer, size_t capacity, size_t *size,
+			    pfa_error *error)
+{
+	struct live_source *live = user;
+
+	(void)stream;
+	if (live->queue.bytes.count == 0 &&
+	    (live->step == DRAIN_IDLE || (live->step == DRAIN_RESTING && live->is_stopped)))
+		begin_drain(live);
+	*size = fill(live, buffer, capacity);
+	if (live->queue.exhausted)
+		return fail_memory(error);
+	if (*size > 0)
+		return PFA_OK;
+	if (live->step == DRAIN_ENDED)
+		return PFA_END;
+	live->step = DRAIN_IDLE;
+	return PFA_AGAIN;
+}

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/live/live.h"
+
+#include "base/error.h"
+#include "base/sized.h"
+#include "base/text.h"
+#include "source/live/description.h"
+#include "source/live/live_source.h"
+#include "source/live/process_files.h"
+#include "source/live/running_kernel.h"
+#include "source/live/running_tasks.h"
+#include "source/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+enum { DEFAULT_LATENCY = 100, TASK_NAME_SIZE = 16 };
+
+static pfa_status describe(void *user, pfa_environment *environment, pfa_error *error)
+{
+	const struct live_source *live = user;
+
+	return describe_attachment(&live->attachment, live->command_line, environment, error);
+}
+
+static void destroy(void *user)
+{
+	struct live_source *live = user;
+
+	command_exit(&live->command);
+	attachment_exit(&live->attachment);
+	plan_exit(&live->plan);
+	queue_exit(&live->queue);
+	if (live->poll >= 0)
+		close(live->poll);
+	if (live->timer >= 0)
+		close(live->timer);
+	free(live->targets.items);
+	free(live->command_line);
+	free(live);
+}
+
+static int descriptor(void *user)
+{
+	return ((const struct live_source *)user)->poll;
+}
+
+static pfa_status control(void *user, uint32_t command, pfa_error *error)
+{
+	struct live_source *live = user;
+
+	if (command == PFA_SOURCE_STOP)
+		live_source_stop(live);
+	else if (!live->is_stopped)
+		return attachment_sample(&live->attachment, command == PFA_SOURCE_RESUME, error);
+	else if (command == PFA_SOURCE_RESUME)
+		return fail(error, PFA_ERROR_ARGUMENT, "the live source has stopped for good");
+	return PFA_OK;
+}
+
+static int open_process_file(void *user, const pfa_process_file *file)
+{
+	return open_mapped_file(((const struct live_source *)user)->plan.machine, file);
+}
+
+static pfa_status read_options(pfa_live_options *options, const pfa_live_options *given, pfa_error *error)
+{
+	pfa_status status = read_sized(options, sizeof *options, given, "pfa_live_options", error);
+
+	if (status != PFA_OK)
+		return status;
+	if ((options->pid_count > 0 && !options->pids) || (options->tid_count > 0 && !options->tids))
+		return fail(error, PFA_ERROR_ARGUMENT, "pfa_live_options counts tasks, but lists none");
+	if (options->command && !options->command[0])
+		return fail(error, PFA_ERROR_ARGUMENT, "the command is empty");
+	if ((options->flags & PFA_LIVE_SYSTEM) && (options->pid_count > 0 || options->tid_count > 0))
+		return fail(error, PFA_ERROR_ARGUMENT, "sample the whole system or chosen tasks, not both");
+	if (options->reserved != 0)
+		return fail(error, PFA_ERROR_ARGUMENT, "pfa_live_options.reserved is not zero");
+	return check_flags(options->flags, PFA_LIVE_SYSTEM | PFA_LIVE_PAUSED, "pfa_live_options", error);
+}
+
+static bool samples_command(const pfa_live_options *options)
+{
+	return options->command && !(options->flags & PFA_LIVE_SYSTEM) && !options->pid_count && !options->tid_count;
+}
+
+static pfa_status add_target(struct live_source *live, struct target target, pfa_error *error)
+{
+	return array_append(NULL, &live->targets, target) ? PFA_OK : fail_memory(error);
+}
+
+static pfa_status add_running_task(struct live_source *live, int32_t number, bool is_thread, pfa_error *error)
+{
+	int32_t pid = process_of_task(live->plan.machine, number);
+
+	if (pid <= 0)
+		return fail(error, PFA_ERROR_NOT_FOUND, "there is no %s %" PRId32 " in %s",
+			    is_thread ? "thread" : "process", number, live->plan.machine->proc);
+	return add_target(live, (struct target){pid, is_thread ? number : 0}, error);
+}
+
+static pfa_status choose_targets(struct live_source *live, const pfa_live_options *options, pfa_error *error)
+{
+	pfa_status status = PFA_OK;
+
+	for (size_t i = 0; status == PFA_OK && i < options->pid_count; i++)
+		status = add_running_task(live, options->pids[i], false, error);
+	for (size_t i = 0; status == PFA_OK && i < options->tid_count; i++)
+		status = add_running_task(live, options->tids[i], true, error);
+	/* Before any event is opened, or the command would inherit those of the calling process. */
+	if (status == PFA_OK && options->command)
+		status = command_hold(&live->command, options->command, error);
+	if (status != PFA_OK || live->targets.count > 0 || live->plan.is_system_wide)
+		return status;
+	return add_target(live, (struct target){options->command ? live->command.pid : getpid(), 0}, error);
+}
+
+static pfa_status keep_command_line(struct live_source *live, const char *const *arguments, pfa_error *error)
+{
+	size_t size = 1;
+
+	for (size_t i = 0; arguments[i]; i++)
+		size += strlen(arguments[i]) + 1;
+
+	char *end = live->command_line = allocate(NULL, size);
+
+	for (size_t i = 0; end && arguments[i]; i++)
+		end = stpcpy(stpcpy(end, i > 0 ? " " : ""), arguments[i]);
+	return end ? PFA_OK : fail_memory(error);
+}
+
+static pfa_status prepare_polling(struct live_source *live, const pfa_live_options *options, pfa_error *error)
+{
+	uint32_t latency = options->latency ? options->latency : DEFAULT_LATENCY;
+
+	live->latency.it_value = (struct timespec){latency / 1000, (long)(latency % 1000) * 1000000};
+	if ((live->poll = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+	    (live->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) < 0 ||
+	    timerfd_settime(live->timer, 0, &live->latency, NULL) < 0 ||
+	    watch_descriptor(live->poll, live->timer) < 0 ||
+	    (options->command && live->command.watcher >= 0 && watch_descriptor(live->poll, live->command.watcher) < 0))
+		return fail_system(error, errno, "cannot make a descriptor to poll");
+	return PFA_OK;
+}
+
+/* The side band is already open, so whatever changes during this is recorded after it. */
+static pfa_status describe_present(struct live_source *live, const pfa_live_options *options, pfa_error *error)
+{
+	live->queue.sample_type = live->plan.events.items[0].attr.sample_type;
+	if (plan_sees_kernel(&live->plan))
+		describe_running_kernel(&live->queue, live->plan.machine);
+	if (samples_command(options)) {
+		char name[TASK_NAME_SIZE];
+
+		/* Sampling starts a little before the exec renames it. */
+		snprintf(name, sizeof name, "%s", base_name(options->command[0]));
+		queue_name(&live->queue, &(struct task_record){live->command.pid, live->command.pid, name});
+	} else {
+		describe_running_tasks(&live->queue, live->plan.machine, &live->targets);
+	}
+	return live->queue.exhausted ? fail_memory(error) : PFA_OK;
+}
+
+static pfa_status start(struct live_source *live, const struct machine *machine, const pfa_live_options *options,
+			pfa_error *error)
+{
+	bool is_paused = options->flags & PFA_LIVE_PAUSED;
+	pfa_status status = plan_init(&live->plan, machine, options, error);
+
+	for (size_t i = 0; samples_command(options) && !is_paused && i < live->plan.events.count; i++)
+		live->plan.events.items[i].attr.enable_on_exec = live->plan.events.items[i].attr.disabled;
+	if (status == PFA_OK && options->command)
+		status = keep_command_line(live, options->command, error);
+	if (status == PFA_OK)
+		status = choose_targets(live, options, error);
+	if (status == PFA_OK)
+		status = prepare_polling(live, options, error);
+	if (status == PFA_OK)
+		status = attachment_init(&live->attachment, &live->plan, &live->targets, live->poll, error);
+	if (status == PFA_OK)
+		status = describe_present(live, options, error);
+	if (status == PFA_OK && !samples_command(options) && !is_paused)
+		status = attachment_sample(&live->attachment, true, error);
+	if (status == PFA_OK && options->command)
+		status = command_release(&live->command, options->command[0], error);
+	return status;
+}
+
+pfa_status live_open(const struct machine *machine, const pfa_live_options *given, pfa_source **source,
+		     pfa_error *error)
+{
+	static const pfa_source_ops ops = {sizeof ops, describe, live_source_read, destroy,
+					   descriptor, control,	 open_process_file};
+	pfa_live_options options;
+
+	*source = NULL;
+
+	pfa_status status = read_options(&options, given, error);
+
+	if (status != PFA_OK)
+		return status;
+
+	struct live_source *live = allocate(NULL, sizeof *live);
+
+	if (!live)
+		return fail_memory(error);
+	live->poll = live->timer = -1;
+	status = pfa_source_new(&ops, live, "live events", source, error);
+	if (status != PFA_OK) {
+		destroy(live);
+		return status;
+	}
+	status = start(live, machine, &options, error);
+	if (status != PFA_OK) {
+		pfa_source_put(*source);
+		*source = NULL;
+	}
+	return status;
+}
+
+pfa_status pfa_source_open_live(const pfa_live_options *options, pfa_source **source, pfa_error *error)
+{
+	return source ? live_open(&this_machine, options, source, error) : fail_null(error);
+}
+
+static struct command *command_of(const pfa_source *source)
+{
+	struct live_source *live = source ? source_user_if(source, live_source_read) : NULL;
+
+	return live && live->command.pid != 0 ? &live->command : NULL;
+}
+
+int32_t pfa_live_command_pid(const pfa_source *source)
+{
+	const struct command *command = command_of(source);
+
+	return command && !command->has_ended ? command->pid : -1;
+}
+
+pfa_status pfa_live_command_wait(pfa_source *source, int32_t milliseconds, int32_t *wait_status, pfa_error *error)
+{
+	struct command *command = command_of(source);
+
+	if (!source || !wait_status)
+		return fail_null(error);
+	*wait_status = 0;
+	if (!command)
+		return fail(error, PFA_ERROR_ARGUMENT, "%s: there is no command", pfa_source_name(source));
+	if (!command_wait(command, milliseconds))
+		return PFA_AGAIN;
+	if (!command->has_status)
+		return fail(error, PFA_ERROR_NOT_FOUND,
+			    "the command has ended, but this process ignores SIGCHLD or took the status itself");
+	*wait_status = command->wait_status;
+	return PFA_OK;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SOURCE_LIVE_MACHINE_H
+#define PFA_SOURCE_LIVE_MACHINE_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* All that the live source asks of the kernel, so that tests can stand in for it. Failures are -1 with errno. */
+struct machine {
+	const char *sysfs, *proc;
+	/* The result can be polled, and is released with close(). */
+	int (*open_event)(const struct perf_event_attr *attr, int32_t tid, int32_t cpu, int group);
+	int (*control_event)(int descriptor, unsigned long request, unsigned long argument);
+	int (*identify_event)(int descriptor, uint64_t *id);
+	ssize_t (*read_event)(int descriptor, void *buffer, size_t size);
+	/* NULL with errno on failure. */
+	struct perf_event_mmap_page *(*map_ring)(int descriptor, size_t size);
+	void (*unmap_ring)(struct perf_event_mmap_page *ring, size_t size);
+};
+
+extern const struct machine this_machine;
+
+#endif

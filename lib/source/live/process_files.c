@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/live/process_files.h"
+
+#include "base/cursor.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "source/live/system_files.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_SEGMENTS = 256, MOST_NOTE_BYTES = 4096 };
+
+#define DELETED " (deleted)"
+
+/* Looks before it opens, since opening a device can have effects. */
+static int open_regular(const char *path, uint64_t inode)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || (inode != 0 && status.st_ino != inode))
+		return -1;
+	return open_system_file(O_RDONLY, "%s", path);
+}
+
+/* The process may have moved on, so a link must still lead to the recorded path, or to its deleted file. */
+static int open_link(const char *link, const pfa_process_file *file)
+{
+	char target[PATH_MAX + sizeof DELETED];
+	ssize_t length = readlink(link, target, sizeof target - 1);
+
+	if (length < 0)
+		return -1;
+	target[length] = '\0';
+	if (!ends_with(file->path, DELETED) && ends_with(target, DELETED))
+		target[(size_t)length - strlen(DELETED)] = '\0';
+	/* A chroot is in front of the link's path, but not of the recorded one. A rename changes all but the inode. */
+	if (ends_with(target, file->path))
+		return open_regular(link, 0);
+	return file->inode != 0 ? open_regular(link, file->inode) : -1;
+}
+
+static int open_through_task(const struct machine *machine, int32_t task, const pfa_process_file *file)
+{
+	char path[2 * PATH_MAX];
+	size_t folder = (size_t)snprintf(path, PATH_MAX, "%.1024s/%" PRId32 "/", machine->proc, task);
+
+	/* This one always finds the very file, but takes CAP_CHECKPOINT_RESTORE. */
+	snprintf(path + folder, sizeof path - folder, "map_files/%" PRIx64 "-%" PRIx64, file->start, file->end);
+
+	int descriptor = open_link(path, file);
+
+	if (descriptor < 0) {
+		snprintf(path + folder, sizeof path - folder, "exe");
+		descriptor = open_link(path, file);
+	}
+	if (descriptor < 0) {
+		snprintf(path + folder, sizeof path - folder, "root%s", file->path);
+		descriptor = open_regular(path, file->inode);
+	}
+	return descriptor;
+}
+
+int open_mapped_file(const struct machine *machine, const pfa_process_file *file)
+{
+	if (file->path[0] != '/' || file->pid <= 0)
+		return -1;
+
+	int descriptor = open_through_task(machine, file->pid, file);
+
+	/* A main thread that has exited shows none of its process's files. */
+	if (descriptor < 0 && file->tid != file->pid)
+		descriptor = open_through_task(machine, file->tid, file);
+	return descriptor >= 0 ? descriptor : open_regular(file->path, file->inode);
+}
+
+struct build_id build_id_of_notes(const uint8_t *notes, size_t size)
+{
+	struct cursor cursor = cursor_over(notes, size, false);
+
+	while (cursor_left(&cursor) > 0) {
+		uint64_t name_size = cursor_u32(&cursor), id_size = cursor_u32(&cursor), type = cursor_u32(&cursor);
+		const uint8_t *name = cursor_bytes(&cursor, (name_size + 3) & ~UINT64_C(3));
+		const uint8_t *id = cursor_bytes(&cursor, id_size);
+
+		if (!name || !id)
+			break;
+		if (type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" && memcmp(name, "GNU", sizeof "GNU") == 0)
+			return build_id_from(id, (size_t)id_size);
+		cursor_bytes(&cursor, -id_size & 3);
+	}
+	return (struct build_id){0};
+}
+
+static bool read_segment(int descriptor, const Elf64_Ehdr *header, size_t index, Elf64_Phdr *segment)
+{
+	Elf32_Phdr narrow;
+
+	if (header->e_ident[EI_CLASS] == ELFCLASS64)
+		return read_at(descriptor, segment, sizeof *segment, header->e_phoff + index * sizeof *segment) ==
+		       sizeof *segment;
+	if (read_at(descriptor, &narrow, sizeof narrow, header->e_phoff + index * sizeof narrow) != sizeof narrow)
+		return false;
+	*segment = (Elf64_Phdr){.p_type = narrow.p_type, .p_offset = narrow.p_offset, .p_filesz = narrow.p_filesz};
+	return true;
+}
+
+struct build_id build_id_of_mapped_file(int descriptor)
+{
+	struct build_id id = {0};
+	uint8_t notes[MOST_NOTE_BYTES];
+	Elf64_Ehdr header;
+	Elf32_Ehdr narrow;
+	Elf64_Phdr segment;
+
+	if (read_at(descriptor, &header, sizeof header, 0) != sizeof header ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return id;
+	if (header.e_ident[EI_CLASS] == ELFCLASS32) {
+		memcpy(&narrow, &header, sizeof narrow);
+		header.e_phoff = narrow.e_phoff;
+		header.e_phnum = narrow.e_phnum;
+	}
+	for (size_t i = 0; id.size == 0 && i < MIN(header.e_phnum, MOST_SEGMENTS); i++) {
+		if (!read_segment(descriptor, &header, i, &segment))
+			break;
+		if (segment.p_type != PT_NOTE)
+			continue;
+
+		ssize_t size =
+			read_at(descriptor, notes, (size_t)MIN(segment.p_filesz, sizeof notes), segment.p_offset);
+
+		id = build_id_of_notes(notes, size > 0 ? (size_t)size : 0);
+	}
+	return id;
+}

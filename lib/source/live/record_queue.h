@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SOURCE_LIVE_RECORD_QUEUE_H
+#define PFA_SOURCE_LIVE_RECORD_QUEUE_H
+
+#include "base/build_id.h"
+#include "base/memory.h"
+
+#include <linux/perf_event.h>
+
+/* Records that the source makes itself, waiting to be read. A zeroed queue is empty. */
+struct record_queue {
+	ARRAY(uint8_t) bytes;
+	size_t taken;
+	bool exhausted; /* Memory ran out, and a record is missing. */
+	/* The trailer of the next records: which fields it has, and two of their values. */
+	uint64_t sample_type;
+	uint64_t time, id;
+};
+
+struct task_record {
+	int32_t pid, tid;
+	const char *name;
+};
+
+struct map_record {
+	int32_t pid, tid; /* -1 for the kernel's maps. */
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode;
+	struct build_id build_id; /* Stands in for the three fields above, if there is one that fits. */
+	uint32_t protection, flags;
+	const char *path;
+};
+
+void queue_name(struct record_queue *queue, const struct task_record *task);
+void queue_map(struct record_queue *queue, const struct map_record *map);
+void queue_kernel_symbol(struct record_queue *queue, uint64_t address, uint32_t length, const char *name);
+void queue_lost_samples(struct record_queue *queue, uint64_t count);
+void queue_end_of_round(struct record_queue *queue);
+
+/* Moves up to `capacity` bytes to `buffer`. */
+size_t queue_take(struct record_queue *queue, uint8_t *buffer, size_t capacity);
+void queue_exit(struct record_queue *queue);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SOURCE_LIVE_RUNNING_KERNEL_H
+#define PFA_SOURCE_LIVE_RUNNING_KERNEL_H
+
+#include "source/live/machine.h"
+#include "source/live/record_queue.h"
+
+/* The build id of the running kernel, or none. */
+struct build_id running_kernel_build_id(const struct machine *machine);
+
+/* Queues the maps of the kernel, its modules and the BPF programs that are loaded. */
+void describe_running_kernel(struct record_queue *queue, const struct machine *machine);
+
+#endif
