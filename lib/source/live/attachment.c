@@ -99,7 +99,7 @@ static void detach(struct attachment *attachment, bool will_reopen)
 
 static pfa_status join_ring(struct plan *plan, struct ring *ring, size_t size, int descriptor, pfa_error *error)
 {
-	const struct machine *machine = plan->machine;
+	const struct live_machine *machine = plan->machine;
 
 	if (ring->page) {
 		if (machine->control_event(descriptor, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->owner) < 0)

@@ -37,21 +37,21 @@ static void add_number(struct fact_writer *facts, const char *name, uint64_t val
 	add_text(facts, name, text);
 }
 
-static void add_processor(struct fact_writer *facts, const struct machine *machine)
+static void add_processor(struct fact_writer *facts, const struct live_machine *machine)
 {
 	enum { DESCRIPTION, VENDOR, FAMILY, MODEL, STEPPING, KEY_COUNT };
 	static const char *const keys[KEY_COUNT] = {"model name", "vendor_id", "cpu family", "model", "stepping"};
 	char values[KEY_COUNT][VALUE_SIZE] = {""}, id[KEY_COUNT * VALUE_SIZE];
-	struct line_reader reader;
+	struct system_lines reader;
 
-	line_reader_init(&reader, open_system_file(O_RDONLY, "%s/cpuinfo", machine->proc));
-	for (const char *line, *value; (line = line_reader_next(&reader)) && line[0];) {
+	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/cpuinfo", machine->proc));
+	for (const char *line, *value; (line = system_lines_next(&reader)) && line[0];) {
 		for (size_t i = 0; i < KEY_COUNT; i++) {
 			if ((value = value_of_key(line, keys[i])))
 				snprintf(values[i], VALUE_SIZE, "%s", value);
 		}
 	}
-	line_reader_exit(&reader);
+	system_lines_exit(&reader);
 	if (values[VENDOR][0])
 		snprintf(id, sizeof id, "%s,%s,%s,%s", values[VENDOR], values[FAMILY], values[MODEL], values[STEPPING]);
 	else
@@ -63,7 +63,7 @@ static void add_processor(struct fact_writer *facts, const struct machine *machi
 
 static void add_machine(struct fact_writer *facts, const struct attachment *attachment)
 {
-	const struct machine *machine = attachment->plan->machine;
+	const struct live_machine *machine = attachment->plan->machine;
 	struct cpu_list present;
 	struct utsname names;
 	char text[4096];
@@ -109,7 +109,8 @@ static pfa_status add_event(const struct attachment *attachment, int32_t index, 
 			ids[id_count++] = attachment->counters.items[i].id;
 	}
 	return pfa_environment_add_event(environment, event->attr_bytes, LIVE_ATTR_SIZE,
-					 event->text[0] == '@' ? NULL : event_name(event, name), ids, id_count, error);
+					 event->text[0] == '@' ? NULL : live_event_name(event, name), ids, id_count,
+					 error);
 }
 
 static pfa_status add_events(const struct attachment *attachment, pfa_environment *environment, pfa_error *error)
@@ -144,7 +145,7 @@ pfa_status describe_attachment(const struct attachment *attachment, const char *
 			       pfa_error *error)
 {
 	const struct plan *plan = attachment->plan;
-	struct build_id kernel = running_kernel_build_id(plan->machine);
+	struct build_id kernel = live_kernel_build_id(plan->machine);
 	struct fact_writer facts = {environment, error, pmu_list_describe(&plan->pmus, environment, error)};
 
 	pfa_environment_set_flags(environment, PFA_ENVIRONMENT_LIVE);

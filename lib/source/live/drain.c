@@ -118,7 +118,7 @@ static size_t fill(struct live_source *live, uint8_t *buffer, size_t capacity)
 
 	while (size < capacity && !live->queue.exhausted) {
 		if (live->queue.bytes.count > 0)
-			size += queue_take(&live->queue, buffer + size, capacity - size);
+			size += record_queue_take(&live->queue, buffer + size, capacity - size);
 		else if (live->step != DRAIN_FIRST_PASS && live->step != DRAIN_SECOND_PASS)
 			break;
 		else if (live->ring == 2 * live->attachment.cpu_count)

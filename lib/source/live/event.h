@@ -46,7 +46,7 @@ pfa_status parse_events(struct event_list *events, const pfa_live_options *optio
 			pfa_error *error);
 
 /* Returns `name`. */
-const char *event_name(const struct live_event *event, char name[LIVE_NAME_SIZE + LIVE_MODIFIERS_SIZE]);
+const char *live_event_name(const struct live_event *event, char name[LIVE_NAME_SIZE + LIVE_MODIFIERS_SIZE]);
 
 static inline bool is_generic_hardware(const struct perf_event_attr *attr)
 {

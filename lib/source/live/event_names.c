@@ -152,7 +152,7 @@ pfa_status parse_branch_filter(const char *filter, uint64_t *sample_type, pfa_er
 	return PFA_OK;
 }
 
-const char *event_name(const struct live_event *event, char name[LIVE_NAME_SIZE + LIVE_MODIFIERS_SIZE])
+const char *live_event_name(const struct live_event *event, char name[LIVE_NAME_SIZE + LIVE_MODIFIERS_SIZE])
 {
 	const char *modifiers = event->has_own_name ? "" : event->modifiers;
 

@@ -34,7 +34,7 @@ static void destroy(void *user)
 	command_exit(&live->command);
 	attachment_exit(&live->attachment);
 	plan_exit(&live->plan);
-	queue_exit(&live->queue);
+	record_queue_exit(&live->queue);
 	if (live->poll >= 0)
 		close(live->poll);
 	if (live->timer >= 0)
@@ -159,14 +159,14 @@ static pfa_status describe_present(struct live_source *live, const pfa_live_opti
 
 		/* Sampling starts a little before the exec renames it. */
 		snprintf(name, sizeof name, "%s", base_name(options->command[0]));
-		queue_name(&live->queue, &(struct task_record){live->command.pid, live->command.pid, name});
+		queue_name(&live->queue, &(struct running_task){live->command.pid, live->command.pid, name});
 	} else {
 		describe_running_tasks(&live->queue, live->plan.machine, &live->targets);
 	}
 	return live->queue.exhausted ? fail_memory(error) : PFA_OK;
 }
 
-static pfa_status start(struct live_source *live, const struct machine *machine, const pfa_live_options *options,
+static pfa_status start(struct live_source *live, const struct live_machine *machine, const pfa_live_options *options,
 			pfa_error *error)
 {
 	bool is_paused = options->flags & PFA_LIVE_PAUSED;
@@ -191,7 +191,7 @@ static pfa_status start(struct live_source *live, const struct machine *machine,
 	return status;
 }
 
-pfa_status live_open(const struct machine *machine, const pfa_live_options *given, pfa_source **source,
+pfa_status live_open(const struct live_machine *machine, const pfa_live_options *given, pfa_source **source,
 		     pfa_error *error)
 {
 	static const pfa_source_ops ops = {sizeof ops, describe, live_source_read, destroy,

@@ -7,7 +7,7 @@
 #include <perfanalysis/live.h>
 
 /* pfa_source_open_live() on any machine, which must outlive the source. */
-pfa_status live_open(const struct machine *machine, const pfa_live_options *given, pfa_source **source,
+pfa_status live_open(const struct live_machine *machine, const pfa_live_options *given, pfa_source **source,
 		     pfa_error *error);
 
 #endif

@@ -34,7 +34,7 @@ static void unmap_ring(struct perf_event_mmap_page *ring, size_t size)
 	munmap(ring, size);
 }
 
-const struct machine this_machine = {
+const struct live_machine this_machine = {
 	.sysfs = "/sys",
 	.proc = "/proc",
 	.open_event = open_event,

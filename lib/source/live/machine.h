@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 /* All that the live source asks of the kernel, so that tests can stand in for it. Failures are -1 with errno. */
-struct machine {
+struct live_machine {
 	const char *sysfs, *proc;
 	/* The result can be polled, and is released with close(). */
 	int (*open_event)(const struct perf_event_attr *attr, int32_t tid, int32_t cpu, int group);
@@ -19,6 +19,6 @@ struct machine {
 	void (*unmap_ring)(struct perf_event_mmap_page *ring, size_t size);
 };
 
-extern const struct machine this_machine;
+extern const struct live_machine this_machine;
 
 #endif

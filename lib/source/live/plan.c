@@ -302,7 +302,7 @@ static void choose_ring_size(struct plan *plan, const pfa_live_options *options)
 		plan->ring_bytes *= 2;
 }
 
-pfa_status plan_init(struct plan *plan, const struct machine *machine, const pfa_live_options *options,
+pfa_status plan_init(struct plan *plan, const struct live_machine *machine, const pfa_live_options *options,
 		     pfa_error *error)
 {
 	struct event_list written = {0};

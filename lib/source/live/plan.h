@@ -8,7 +8,7 @@ enum { MOST_LIVE_WARNINGS = 8, LIVE_WARNING_SIZE = 512 };
 
 /* What to ask of the kernel. It is weakened step by step until the kernel accepts it. */
 struct plan {
-	const struct machine *machine;
+	const struct live_machine *machine;
 	struct pmu_list pmus;
 	struct event_list events;
 	/* Reports tasks and maps on every CPU. Its records pass as the first event's, and end as those do. */
@@ -21,7 +21,7 @@ struct plan {
 };
 
 /* `plan` starts zeroed, and needs plan_exit() after a failure too. */
-pfa_status plan_init(struct plan *plan, const struct machine *machine, const pfa_live_options *options,
+pfa_status plan_init(struct plan *plan, const struct live_machine *machine, const pfa_live_options *options,
 		     pfa_error *error);
 void plan_exit(struct plan *plan);
 

@@ -41,7 +41,7 @@ static int compare_pmus(const void *left_item, const void *right_item)
 	return left->is_core != right->is_core ? right->is_core - left->is_core : COMPARE(left->type, right->type);
 }
 
-pfa_status pmu_list_init(struct pmu_list *pmus, const struct machine *machine, pfa_error *error)
+pfa_status pmu_list_init(struct pmu_list *pmus, const struct live_machine *machine, pfa_error *error)
 {
 	DIR *folder = open_system_folder(PMU_FOLDER, machine->sysfs);
 	bool fits = true;

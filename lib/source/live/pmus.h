@@ -16,13 +16,13 @@ struct live_pmu {
 
 /* The PMUs of sysfs: core ones first, and each part by type. */
 struct pmu_list {
-	const struct machine *machine;
+	const struct live_machine *machine;
 	ARRAY(struct live_pmu) all;
 	size_t core_count;
 };
 
 /* Without sysfs the list is empty. */
-pfa_status pmu_list_init(struct pmu_list *pmus, const struct machine *machine, pfa_error *error);
+pfa_status pmu_list_init(struct pmu_list *pmus, const struct live_machine *machine, pfa_error *error);
 void pmu_list_exit(struct pmu_list *pmus);
 
 const struct live_pmu *pmu_named(const struct pmu_list *pmus, const char *name);

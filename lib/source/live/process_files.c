@@ -44,7 +44,7 @@ static int open_link(const char *link, const pfa_process_file *file)
 	return file->inode != 0 ? open_regular(link, file->inode) : -1;
 }
 
-static int open_through_task(const struct machine *machine, int32_t task, const pfa_process_file *file)
+static int open_through_task(const struct live_machine *machine, int32_t task, const pfa_process_file *file)
 {
 	char path[2 * PATH_MAX];
 	size_t folder = (size_t)snprintf(path, PATH_MAX, "%.1024s/%" PRId32 "/", machine->proc, task);
@@ -65,7 +65,7 @@ static int open_through_task(const struct machine *machine, int32_t task, const 
 	return descriptor;
 }
 
-int open_mapped_file(const struct machine *machine, const pfa_process_file *file)
+int open_mapped_file(const struct live_machine *machine, const pfa_process_file *file)
 {
 	if (file->path[0] != '/' || file->pid <= 0)
 		return -1;
@@ -78,7 +78,7 @@ int open_mapped_file(const struct machine *machine, const pfa_process_file *file
 	return descriptor >= 0 ? descriptor : open_regular(file->path, file->inode);
 }
 
-struct build_id build_id_of_notes(const uint8_t *notes, size_t size)
+struct build_id build_id_in_native_notes(const uint8_t *notes, size_t size)
 {
 	struct cursor cursor = cursor_over(notes, size, false);
 
@@ -134,7 +134,7 @@ struct build_id build_id_of_mapped_file(int descriptor)
 		ssize_t size =
 			read_at(descriptor, notes, (size_t)MIN(segment.p_filesz, sizeof notes), segment.p_offset);
 
-		id = build_id_of_notes(notes, size > 0 ? (size_t)size : 0);
+		id = build_id_in_native_notes(notes, size > 0 ? (size_t)size : 0);
 	}
 	return id;
 }

@@ -8,10 +8,10 @@
 #include <perfanalysis/source.h>
 
 /* Opens the regular file behind a mapping, though it be deleted or in another mount namespace. -1 if it cannot. */
-int open_mapped_file(const struct machine *machine, const pfa_process_file *file);
+int open_mapped_file(const struct live_machine *machine, const pfa_process_file *file);
 
 /* The build id among ELF notes in this machine's byte order, or none. */
-struct build_id build_id_of_notes(const uint8_t *notes, size_t size);
+struct build_id build_id_in_native_notes(const uint8_t *notes, size_t size);
 /* The one that the kernel would report for a mapping of this file, or none. */
 struct build_id build_id_of_mapped_file(int descriptor);
 

@@ -66,7 +66,7 @@ static void finish(struct record_queue *queue, size_t start, int32_t pid, int32_
 		memcpy(queue->bytes.items + start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-void queue_name(struct record_queue *queue, const struct task_record *task)
+void queue_name(struct record_queue *queue, const struct running_task *task)
 {
 	size_t start = begin(queue, PERF_RECORD_COMM, 0);
 
@@ -75,7 +75,7 @@ void queue_name(struct record_queue *queue, const struct task_record *task)
 	finish(queue, start, task->pid, task->tid);
 }
 
-void queue_map(struct record_queue *queue, const struct map_record *map)
+void queue_map(struct record_queue *queue, const struct running_map *map)
 {
 	bool has_build_id = map->build_id.size > 0 && map->build_id.size <= RECORDED_BUILD_ID_SIZE;
 	uint16_t mode = map->pid < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
@@ -125,7 +125,7 @@ void queue_end_of_round(struct record_queue *queue)
 	begin(queue, RECORD_FINISHED_ROUND, 0);
 }
 
-size_t queue_take(struct record_queue *queue, uint8_t *buffer, size_t capacity)
+size_t record_queue_take(struct record_queue *queue, uint8_t *buffer, size_t capacity)
 {
 	size_t count = MIN(queue->bytes.count - queue->taken, capacity);
 
@@ -136,12 +136,12 @@ size_t queue_take(struct record_queue *queue, uint8_t *buffer, size_t capacity)
 	if (queue->taken == queue->bytes.count) {
 		queue->taken = queue->bytes.count = 0;
 		if (queue->bytes.capacity > RETAINED_BYTES)
-			queue_exit(queue);
+			record_queue_exit(queue);
 	}
 	return count;
 }
 
-void queue_exit(struct record_queue *queue)
+void record_queue_exit(struct record_queue *queue)
 {
 	free(queue->bytes.items);
 	queue->bytes.items = NULL;

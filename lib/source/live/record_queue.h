@@ -17,12 +17,12 @@ struct record_queue {
 	uint64_t time, id;
 };
 
-struct task_record {
+struct running_task {
 	int32_t pid, tid;
 	const char *name;
 };
 
-struct map_record {
+struct running_map {
 	int32_t pid, tid; /* -1 for the kernel's maps. */
 	uint64_t start, length, offset;
 	uint32_t major, minor;
@@ -32,14 +32,14 @@ struct map_record {
 	const char *path;
 };
 
-void queue_name(struct record_queue *queue, const struct task_record *task);
-void queue_map(struct record_queue *queue, const struct map_record *map);
+void queue_name(struct record_queue *queue, const struct running_task *task);
+void queue_map(struct record_queue *queue, const struct running_map *map);
 void queue_kernel_symbol(struct record_queue *queue, uint64_t address, uint32_t length, const char *name);
 void queue_lost_samples(struct record_queue *queue, uint64_t count);
 void queue_end_of_round(struct record_queue *queue);
 
 /* Moves up to `capacity` bytes to `buffer`. */
-size_t queue_take(struct record_queue *queue, uint8_t *buffer, size_t capacity);
-void queue_exit(struct record_queue *queue);
+size_t record_queue_take(struct record_queue *queue, uint8_t *buffer, size_t capacity);
+void record_queue_exit(struct record_queue *queue);
 
 #endif

@@ -185,7 +185,7 @@ pfa_status plan_answer_refusal(struct plan *plan, struct live_event *event, int3
 	if (weaken(plan, event, refusal))
 		return PFA_AGAIN;
 
-	const char *name = event_name(event, buffer);
+	const char *name = live_event_name(event, buffer);
 
 	if (is_forbidden(refusal))
 		return explain_forbidden(plan, event, tid, refusal, error);

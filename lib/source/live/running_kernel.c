@@ -25,7 +25,7 @@ struct region {
 };
 
 struct kernel_layout {
-	const struct machine *machine;
+	const struct live_machine *machine;
 	const char *reference; /* The symbol at `text_start`. */
 	uint64_t text_start, text_end;
 	ARRAY(struct region) regions;
@@ -38,10 +38,10 @@ static struct build_id build_id_in(const char *sysfs, const char *folder, const 
 	uint8_t notes[MOST_NOTE_BYTES];
 	ssize_t size = read_system_bytes(notes, sizeof notes, "%s/%s%s/%s", sysfs, folder, name, file);
 
-	return build_id_of_notes(notes, size > 0 ? (size_t)size : 0);
+	return build_id_in_native_notes(notes, size > 0 ? (size_t)size : 0);
 }
 
-struct build_id running_kernel_build_id(const struct machine *machine)
+struct build_id live_kernel_build_id(const struct live_machine *machine)
 {
 	return build_id_in(machine->sysfs, "kernel", "", "notes");
 }
@@ -58,10 +58,10 @@ static void add_region(struct kernel_layout *layout, struct region region, size_
 /* A line is "address type name", and for some symbols a tab and their owner. */
 static void read_kallsyms(struct kernel_layout *layout)
 {
-	struct line_reader reader;
+	struct system_lines reader;
 
-	line_reader_init(&reader, open_system_file(O_RDONLY, "%s/kallsyms", layout->machine->proc));
-	for (const char *line; (line = line_reader_next(&reader));) {
+	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/kallsyms", layout->machine->proc));
+	for (const char *line; (line = system_lines_next(&reader));) {
 		const char *type = strchr(line, ' ');
 
 		if (!type || type[1] == '\0' || type[2] != ' ' || (type[3] != '_' && type[3] != 'b'))
@@ -81,21 +81,21 @@ static void read_kallsyms(struct kernel_layout *layout)
 				   strcspn(name, "\t"));
 		}
 	}
-	line_reader_exit(&reader);
+	system_lines_exit(&reader);
 }
 
 static void read_modules(struct kernel_layout *layout)
 {
-	struct line_reader reader;
+	struct system_lines reader;
 
-	line_reader_init(&reader, open_system_file(O_RDONLY, "%s/modules", layout->machine->proc));
-	for (const char *line; (line = line_reader_next(&reader));) {
+	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/modules", layout->machine->proc));
+	for (const char *line; (line = system_lines_next(&reader));) {
 		struct region module = {.name = line, .is_module = true};
 
 		if (sscanf(line, "%*s %" SCNu64 " %*s %*s %*s %" SCNx64, &module.length, &module.start) == 2)
 			add_region(layout, module, strcspn(line, " "));
 	}
-	line_reader_exit(&reader);
+	system_lines_exit(&reader);
 }
 
 static int compare_regions(const void *left, const void *right)
@@ -149,9 +149,9 @@ static void measure_bpf_programs(struct kernel_layout *layout)
 	}
 }
 
-static struct map_record kernel_map(uint64_t start, uint64_t length, const char *path)
+static struct running_map kernel_map(uint64_t start, uint64_t length, const char *path)
 {
-	return (struct map_record){
+	return (struct running_map){
 		.pid = -1, .start = start, .length = length, .protection = PROT_READ | PROT_EXEC, .path = path};
 }
 
@@ -163,10 +163,11 @@ static void queue_image(struct record_queue *queue, const struct kernel_layout *
 	snprintf(path, sizeof path, KERNEL_PATH "%s", layout->reference ? layout->reference : "_text");
 
 	/* With hidden addresses, a start and a length of 0 stand for everything. */
-	struct map_record map = kernel_map(layout->text_start, layout->text_start ? end - layout->text_start : 0, path);
+	struct running_map map =
+		kernel_map(layout->text_start, layout->text_start ? end - layout->text_start : 0, path);
 
 	map.offset = layout->text_start;
-	map.build_id = running_kernel_build_id(layout->machine);
+	map.build_id = live_kernel_build_id(layout->machine);
 	queue_map(queue, &map);
 }
 
@@ -176,7 +177,7 @@ static void queue_region(struct record_queue *queue, const struct kernel_layout 
 	/* A module's size includes data that newer kernels place elsewhere. */
 	uint64_t room = (index + 1 < layout->regions.count ? region[1].start : UINT64_MAX) - region->start;
 	char path[NAME_MAX];
-	struct map_record map = kernel_map(region->start, MIN(region->length, room), path);
+	struct running_map map = kernel_map(region->start, MIN(region->length, room), path);
 
 	if (!region->is_module) {
 		queue_kernel_symbol(queue, map.start, (uint32_t)map.length, region->name);
@@ -187,7 +188,7 @@ static void queue_region(struct record_queue *queue, const struct kernel_layout 
 	queue_map(queue, &map);
 }
 
-void describe_running_kernel(struct record_queue *queue, const struct machine *machine)
+void describe_running_kernel(struct record_queue *queue, const struct live_machine *machine)
 {
 	struct kernel_layout layout = {.machine = machine};
 

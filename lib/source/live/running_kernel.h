@@ -6,9 +6,9 @@
 #include "source/live/record_queue.h"
 
 /* The build id of the running kernel, or none. */
-struct build_id running_kernel_build_id(const struct machine *machine);
+struct build_id live_kernel_build_id(const struct live_machine *machine);
 
 /* Queues the maps of the kernel, its modules and the BPF programs that are loaded. */
-void describe_running_kernel(struct record_queue *queue, const struct machine *machine);
+void describe_running_kernel(struct record_queue *queue, const struct live_machine *machine);
 
 #endif

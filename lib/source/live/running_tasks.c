@@ -16,7 +16,7 @@ enum { MOST_GENERATIONS = 64, STATUS_HEAD_BYTES = 512 };
 
 struct scan {
 	struct record_queue *queue;
-	const struct machine *machine;
+	const struct live_machine *machine;
 	struct table files;
 	struct arena arena;
 };
@@ -28,7 +28,7 @@ struct known_file {
 };
 
 /* A number from the first lines of a task's status, or -1. */
-static int32_t status_number(const struct machine *machine, int32_t tid, const char *key)
+static int32_t status_number(const struct live_machine *machine, int32_t tid, const char *key)
 {
 	char head[STATUS_HEAD_BYTES], *rest = head;
 
@@ -40,7 +40,7 @@ static int32_t status_number(const struct machine *machine, int32_t tid, const c
 	return -1;
 }
 
-int32_t process_of_task(const struct machine *machine, int32_t tid)
+int32_t process_of_task(const struct live_machine *machine, int32_t tid)
 {
 	return status_number(machine, tid, "Tgid");
 }
@@ -53,7 +53,7 @@ static bool is_same_file(const void *item, const void *key)
 }
 
 /* The kernel names a file by its build id. Doing the same lets old and new processes share one object. */
-static struct build_id build_id_of(struct scan *scan, const struct map_record *map)
+static struct build_id build_id_of(struct scan *scan, const struct running_map *map)
 {
 	struct known_file key = {(uint64_t)map->major << 32 | map->minor, map->inode, {0}};
 	uint64_t hash = hash_pair(key.device, key.inode);
@@ -86,7 +86,7 @@ static void restore_newlines(char *path)
 }
 
 /* False for a line that is malformed or not executable. */
-static bool parse_map(char *line, struct map_record *map)
+static bool parse_map(char *line, struct running_map *map)
 {
 	char access[5];
 	uint64_t end;
@@ -107,13 +107,13 @@ static bool parse_map(char *line, struct map_record *map)
 /* False if the task shows no maps at all. */
 static bool describe_maps(struct scan *scan, int32_t pid, int32_t tid)
 {
-	struct line_reader reader;
+	struct system_lines reader;
 	bool has_any = false;
 
-	line_reader_init(&reader, open_system_file(O_RDONLY, "%s/%" PRId32 "/task/%" PRId32 "/maps",
-						   scan->machine->proc, pid, tid));
-	for (char *line; (line = line_reader_next(&reader)); has_any = true) {
-		struct map_record map = {.pid = pid, .tid = tid};
+	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/%" PRId32 "/task/%" PRId32 "/maps",
+						    scan->machine->proc, pid, tid));
+	for (char *line; (line = system_lines_next(&reader)); has_any = true) {
+		struct running_map map = {.pid = pid, .tid = tid};
 
 		if (!parse_map(line, &map))
 			continue;
@@ -121,7 +121,7 @@ static bool describe_maps(struct scan *scan, int32_t pid, int32_t tid)
 			map.build_id = build_id_of(scan, &map);
 		queue_map(scan->queue, &map);
 	}
-	line_reader_exit(&reader);
+	system_lines_exit(&reader);
 	return has_any;
 }
 
@@ -130,7 +130,7 @@ static void describe_process(struct scan *scan, int32_t pid)
 	const char *proc = scan->machine->proc;
 	DIR *folder = open_system_folder("%s/%" PRId32 "/task", proc, pid);
 	char name[64];
-	struct task_record task = {.pid = pid, .tid = pid, .name = name};
+	struct running_task task = {.pid = pid, .tid = pid, .name = name};
 	bool has_maps = false;
 
 	if (!folder) {
@@ -156,7 +156,7 @@ static bool is_among(const struct target *targets, size_t count, int32_t pid)
 	return false;
 }
 
-static bool descends_from(const struct machine *machine, const struct target_list *targets, int32_t pid)
+static bool descends_from(const struct live_machine *machine, const struct target_list *targets, int32_t pid)
 {
 	for (int generation = 0; pid > 0 && generation < MOST_GENERATIONS; generation++) {
 		if (is_among(targets->items, targets->count, pid))
@@ -187,7 +187,7 @@ static void scan_exit(struct scan *scan)
 	arena_exit(&scan->arena);
 }
 
-void describe_running_tasks(struct record_queue *queue, const struct machine *machine,
+void describe_running_tasks(struct record_queue *queue, const struct live_machine *machine,
 			    const struct target_list *targets)
 {
 	struct scan scan = {.queue = queue, .machine = machine};
@@ -201,7 +201,7 @@ void describe_running_tasks(struct record_queue *queue, const struct machine *ma
 	scan_exit(&scan);
 }
 
-void redescribe_running_tasks(struct record_queue *queue, const struct machine *machine,
+void redescribe_running_tasks(struct record_queue *queue, const struct live_machine *machine,
 			      const struct target_list *targets)
 {
 	struct scan scan = {.queue = queue, .machine = machine};

@@ -124,14 +124,14 @@ int32_t next_task(DIR *folder)
 	return -1;
 }
 
-void line_reader_init(struct line_reader *reader, int descriptor)
+void system_lines_init(struct system_lines *reader, int descriptor)
 {
 	reader->descriptor = descriptor;
 	reader->skipping = false;
 	reader->start = reader->end = 0;
 }
 
-static bool refill(struct line_reader *reader)
+static bool refill(struct system_lines *reader)
 {
 	size_t kept = reader->end - reader->start;
 	ssize_t got;
@@ -149,7 +149,7 @@ static bool refill(struct line_reader *reader)
 	return got > 0;
 }
 
-char *line_reader_next(struct line_reader *reader)
+char *system_lines_next(struct system_lines *reader)
 {
 	while (reader->descriptor >= 0) {
 		char *line = reader->buffer + reader->start;
@@ -169,7 +169,7 @@ char *line_reader_next(struct line_reader *reader)
 	return NULL;
 }
 
-void line_reader_exit(struct line_reader *reader)
+void system_lines_exit(struct system_lines *reader)
 {
 	if (reader->descriptor >= 0)
 		close(reader->descriptor);

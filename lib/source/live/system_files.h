@@ -24,7 +24,7 @@ const char *next_name(DIR *folder);
 /* The next name that is a task's number, or -1. */
 int32_t next_task(DIR *folder);
 
-struct line_reader {
+struct system_lines {
 	int descriptor;
 	bool skipping;
 	size_t start, end;
@@ -32,10 +32,10 @@ struct line_reader {
 };
 
 /* Takes over the descriptor, which may be -1 for no lines. */
-void line_reader_init(struct line_reader *reader, int descriptor);
+void system_lines_init(struct system_lines *reader, int descriptor);
 /* Lends the next line without its newline, or NULL. Lines that do not fit the buffer are skipped. */
-char *line_reader_next(struct line_reader *reader);
-void line_reader_exit(struct line_reader *reader);
+char *system_lines_next(struct system_lines *reader);
+void system_lines_exit(struct system_lines *reader);
 
 /* What follows "key:" and blanks if the line starts so, else NULL. */
 const char *value_of_key(const char *line, const char *key);
