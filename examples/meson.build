@@ -1,0 +1,1 @@
+executable('addr2line', 'addr2line.c', dependencies: perfanalysis_dep)

@@ -2,11 +2,13 @@
 #include "symbol/dso.h"
 
 #include "base/sized.h"
+#include "symbol/call_frames.h"
 #include "symbol/elf_symbols.h"
 #include "symbol/files.h"
 #include "symbol/frame.h"
 #include "symbol/jit.h"
 #include "symbol/kernel.h"
+#include "symbol/lines.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -62,6 +64,8 @@ void pfa_dso_put(pfa_dso *dso)
 	if (!dso || !refcount_drop(&dso->refs))
 		return;
 	jit_free(dso->jit);
+	lines_free(dso->lines);
+	call_frames_free(dso->call_frames);
 	release_files(dso);
 	if (dso->kernel)
 		kernel_exit(dso->kernel);

@@ -25,11 +25,7 @@ struct symbol_source {
 	bool relocatable;
 };
 
-/*
- * The kernel packs a module's lasting code sections in their order. `end` is how far that has got, from 0 on.
- * False for other sections, and for all after one that the kernel resizes.
- */
-static bool place_module_section(const struct elf_file *file, GElf_Shdr *header, uint64_t *end)
+bool place_module_section(const struct elf_file *file, GElf_Shdr *header, uint64_t *end)
 {
 	const char *name = elf_file_section_name(file, header);
 	uint64_t alignment = MAX(header->sh_addralign, 1);

@@ -18,6 +18,12 @@ size_t elf_names_add(struct elf_names *names, struct elf_file *file, uint32_t se
 /* Adds `function@plt` for each stub. Call it after all symbols were added. */
 void elf_names_add_stubs(struct elf_names *names, struct elf_file *code);
 
+/*
+ * The kernel packs a module's lasting code sections in their order. `end` is how far that has got, from 0 on.
+ * False for other sections, and for all after one that the kernel resizes.
+ */
+bool place_module_section(const struct elf_file *file, GElf_Shdr *header, uint64_t *end);
+
 /* Reads the machine and segments. Those of a module are its code sections, where the kernel would put them. */
 void elf_read_layout(pfa_dso *dso, struct elf_file *file);
 

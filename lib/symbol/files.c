@@ -48,8 +48,8 @@ static uint32_t needs_met(const struct elf_file *file, const GElf_Ehdr *identity
 	const bool met[FILE_NEEDS] = {
 		[NEED_CODE] = has_code(file, identity),
 		[NEED_SYMBOLS] = elf_file_section_of_type(file, SHT_SYMTAB, &header) != NULL,
+		[NEED_DEBUG_INFO] = elf_file_section(file, ".debug_info", NULL) != NULL,
 		/* In a module these sections still await relocation. */
-		[NEED_DEBUG_INFO] = identity->e_type != ET_REL && elf_file_section(file, ".debug_info", NULL),
 		[NEED_DEBUG_FRAME] = identity->e_type != ET_REL && elf_file_section(file, ".debug_frame", NULL),
 		[NEED_EH_FRAME] =
 			identity->e_type != ET_REL && (has_sections ? !!elf_file_section(file, ".eh_frame", NULL)

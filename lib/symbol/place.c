@@ -2,6 +2,7 @@
 #include "symbol/place.h"
 
 #include "symbol/jit.h"
+#include "symbol/lines.h"
 
 #include <string.h>
 
@@ -63,7 +64,11 @@ static const struct source_level *look_up_levels(struct place *place)
 {
 	if (place->dso->kind == PFA_DSO_JIT)
 		return jit_levels(place->dso, place_symbol(place), place->offset);
-	return NULL;
+
+	uint64_t address = place->offset;
+
+	return place->by_address || dso_locate(place->dso, place->offset, &address) ? lines_lookup(place->dso, address)
+										    : NULL;
 }
 
 const struct source_level *place_levels(struct place *place)

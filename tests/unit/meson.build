@@ -2,6 +2,7 @@
 unit_tests = [
   'base',
   'disassembler',
+  'lines',
 ]
 
 foreach name : unit_tests
