@@ -124,16 +124,10 @@ static Dwarf *begin_dwarf(struct debug_info *info, struct elf_file *file)
 
 static void open_supplement(struct debug_info *info)
 {
-	struct section_bytes link = section_load(info->dso, &info->file, ".gnu_debugaltlink");
-	struct cursor cursor = section_cursor(&link, 0);
-	const char *name = cursor_string(&cursor);
+	struct build_id id;
+	const char *name = supplement_link(info->dso, &info->file, &id);
 
-	if (cursor.overrun)
-		return;
-
-	struct build_id id = build_id_from(cursor.next, cursor_left(&cursor));
-
-	if (dso_open_supplement(info->dso, &info->file, name, &id, &info->supplement_file))
+	if (name && dso_open_supplement(info->dso, &info->file, name, &id, &info->supplement_file))
 		info->supplement = begin_dwarf(info, &info->supplement_file);
 }
 
@@ -213,14 +207,18 @@ static int accept_attribute(Dwarf_Attribute *attribute, void *argument)
 	return DWARF_CB_OK;
 }
 
+bool debug_info_is_whole(Dwarf_Die *entry)
+{
+	return dwarf_getattrs(entry, accept_attribute, NULL, 0) == 1;
+}
+
 const char *debug_info_string(Dwarf_Die *entry, unsigned name)
 {
 	Dwarf_Attribute attribute;
 
 	if (!dwarf_hasattr(entry, name) || !dwarf_attr(entry, name, &attribute))
 		return NULL;
-	/* Only by stepping over a string within an entry does libdw check that it ends. */
-	if (attribute.form == DW_FORM_string && dwarf_getattrs(entry, accept_attribute, NULL, 0) != 1)
+	if (attribute.form == DW_FORM_string && !debug_info_is_whole(entry))
 		return NULL;
 	return dwarf_formstring(&attribute);
 }

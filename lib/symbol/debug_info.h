@@ -31,6 +31,9 @@ void debug_info_guard(struct debug_info *info, void (*work)(void *argument), voi
 /* Replaces a skeleton unit with the one in its .dwo file, if that may be read and is there. */
 void debug_info_enter_split_unit(struct debug_info *info, Dwarf_Die *unit);
 
+/* Whether all its values end within its unit. libdw checks that only for the values that it steps over. */
+bool debug_info_is_whole(Dwarf_Die *entry);
+
 /* Lends a string attribute of an entry, or NULL. */
 const char *debug_info_string(Dwarf_Die *entry, unsigned name);
 

@@ -32,3 +32,20 @@ struct span code_span(const struct elf_file *file)
 	}
 	return code.start < code.end ? code : (struct span){1, UINT64_MAX};
 }
+
+const char *supplement_link(pfa_dso *dso, struct elf_file *file, struct build_id *id)
+{
+	enum { VERSION_AND_ROLE = 3 };
+	struct section_bytes section = section_load(dso, file, ".gnu_debugaltlink");
+	bool is_standard = !section.bytes;
+
+	if (is_standard)
+		section = section_load(dso, file, ".debug_sup");
+
+	struct cursor cursor = section_cursor(&section, is_standard ? VERSION_AND_ROLE : 0);
+	const char *name = cursor_string(&cursor);
+	struct cursor checksum = cursor_part(&cursor, is_standard ? cursor_uleb(&cursor) : cursor_left(&cursor));
+
+	*id = build_id_from(checksum.next, cursor_left(&checksum));
+	return checksum.overrun ? NULL : name;
+}

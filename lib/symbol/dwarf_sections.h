@@ -30,6 +30,12 @@ static inline struct cursor section_cursor(const struct section_bytes *section, 
 struct section_bytes section_load(pfa_dso *dso, struct elf_file *file, const char *name);
 
 /*
+ * Lends the name of the dwz file that a debug file shares, or NULL, and sets that file's id. A dwz file in the form
+ * of DWARF 5 has no build id: there this gives "" and the id that stands for one.
+ */
+const char *supplement_link(pfa_dso *dso, struct elf_file *file, struct build_id *id);
+
+/*
  * From the lowest to the highest address of code. Linkers leave the descriptions of discarded functions in place,
  * at address 0 or near the top, where they would cover real code.
  */

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 #include "symbol/decompress.h"
+#include "symbol/dwarf_sections.h"
 #include "symbol/origin.h"
 #include "symbol/search.h"
 
@@ -163,6 +164,8 @@ static bool examine(const struct attempt *attempt, enum trust trust)
 		candidate_refuse(attempt->dso, file->candidate, PFA_REASON_OTHER_BUILD, "it is for 64-bit processes");
 		return false;
 	}
+	if (attempt->supplement && id.size == 0)
+		supplement_link(attempt->dso, file, &id);
 	if (!is_right_build(attempt, trust, &id))
 		return false;
 	if (attempt->supplement)

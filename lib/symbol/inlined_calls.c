@@ -122,18 +122,26 @@ void inlined_calls_read(struct debug_info *info, Dwarf_Die unit, struct inlined_
 	calls->is_complete = true;
 }
 
-static bool follow_origin(Dwarf_Die *entry)
+static bool follow_origin(const struct debug_info *info, Dwarf_Die *entry)
 {
 	Dwarf_Attribute link;
 
 	if (!dwarf_attr(entry, DW_AT_abstract_origin, &link) && !dwarf_attr(entry, DW_AT_specification, &link))
 		return false;
-	/* These point into a .debug_sup file, which is not opened, and some libdw releases look in the wrong one. */
-	return link.form != DW_FORM_ref_sup4 && link.form != DW_FORM_ref_sup8 && dwarf_formref_die(&link, entry);
+	if (link.form != DW_FORM_ref_sup4 && link.form != DW_FORM_ref_sup8)
+		return dwarf_formref_die(&link, entry);
+
+	/* libdw 0.188 looks for these in the wrong file. */
+	bool swapped = info->sections.lines.swapped;
+
+	return debug_info_is_whole(entry) &&
+	       dwarf_offdie(info->supplement,
+			    link.form == DW_FORM_ref_sup4 ? load_u32(link.valp, swapped) : load_u64(link.valp, swapped),
+			    entry);
 }
 
 /* The linkage name tells overloads and instances apart, and is what a symbol table would have. */
-static const char *function_name(Dwarf_Die entry)
+static const char *function_name(const struct debug_info *info, Dwarf_Die entry)
 {
 	const char *plain_name = NULL;
 
@@ -144,7 +152,7 @@ static const char *function_name(Dwarf_Die entry)
 			return name;
 		if (!plain_name)
 			plain_name = debug_info_string(&entry, DW_AT_name);
-		if (!follow_origin(&entry))
+		if (!follow_origin(info, &entry))
 			break;
 	}
 	return plain_name;
@@ -156,7 +164,8 @@ pfa_symbol *inlined_calls_function(struct debug_info *info, struct inlined_calls
 	Dwarf_Die entry;
 
 	if (!item->function) {
-		const char *name = dwarf_offdie(calls->dwarf, item->entry_offset, &entry) ? function_name(entry) : NULL;
+		const char *name =
+			dwarf_offdie(calls->dwarf, item->entry_offset, &entry) ? function_name(info, entry) : NULL;
 
 		item->function = symbol_intern_inlined(info->dso, name && name[0] ? name : "[unknown]");
 	}

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "support/harness.h"
-#include "symbol/ranges.h"
+#include "symbol/debug_info.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -81,8 +81,8 @@ static const char all_frames[] = "inner_function include/inner.h:3, outer_functi
 static const char no_inlined_frames[] = "main include/inner.h:3";
 
 #define TWINS                                                                                                          \
-	"gcc -O2 -g -include stdio.h -fno-eliminate-unused-debug-types main.c -o program && cp program twin && dwz "   \
-	"-m shared.debug -M \"$PWD/shared.debug\" program twin"
+	"gcc -O2 -g -include stdio.h -fno-eliminate-unused-debug-types main.c -o program && cp program twin && "       \
+	"dwz -m shared.debug program twin"
 #define COLLECTED "-O2 -ffunction-sections -Wl,--gc-sections main.c -o program"
 
 static const struct {
@@ -104,6 +104,7 @@ static const struct {
 	{"ld.mold", "gcc -g -fuse-ld=mold " COLLECTED},
 	{"ld.lld", "gcc -g -fuse-ld=lld " COLLECTED},
 	{"dwz", TWINS},
+	{"dwz", TWINS " --dwarf-5"},
 	{"clang", "clang -O2 -gdwarf-4 main.c -o program"},
 	{"clang", "clang -gdwarf-5 " COLLECTED},
 	{"clang", "clang -O2 -gdwarf-5 -gsplit-dwarf -ffunction-sections -c main.c && clang main.o -o program"},
@@ -275,6 +276,34 @@ START_TEST(damaged_debug_information_leaves_the_symbol)
 }
 END_TEST
 
+/* Does what libdw does when an allocation fails. */
+static void run_out_of_memory(void *argument)
+{
+	const struct debug_info *info = argument;
+
+	dwarf_new_oom_handler(info->dwarf, NULL)();
+	ck_abort_msg("the handler returned");
+}
+
+START_TEST(libdw_running_out_of_memory_is_an_error_and_no_exit)
+{
+	struct debug_info info = {0};
+	uint64_t address = 0;
+	size_t count;
+
+	write_sources();
+	shell("gcc -O2 -g main.c -o program");
+
+	pfa_dso *dso = open_binary("program", 0);
+
+	ck_assert(debug_info_open(dso, &info));
+	debug_info_guard(&info, run_out_of_memory, &info);
+	debug_info_close(&info);
+	assert_status(pfa_dso_resolve(dso, &address, 1, EVERYTHING, &count, &error), PFA_ERROR_MEMORY);
+	pfa_dso_put(dso);
+}
+END_TEST
+
 START_TEST(a_range_index_agrees_with_a_search_of_its_ranges)
 {
 	enum { ADDRESSES = 64, MOST_RANGES = 20 };
@@ -336,6 +365,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_fifo_for_a_dwz_file_costs_only_its_names);
 	tcase_add_test(tests, lines_outlast_a_file_that_is_emptied);
 	tcase_add_loop_test(tests, damaged_debug_information_leaves_the_symbol, 4, 6);
+	tcase_add_test(tests, libdw_running_out_of_memory_is_an_error_and_no_exit);
 	tcase_add_test(tests, a_range_index_agrees_with_a_search_of_its_ranges);
 	tcase_add_test(tests, the_example_names_addresses_and_explains_its_failures);
 }
