@@ -2,7 +2,10 @@
 #ifndef PFA_TESTS_SUPPORT_HARNESS_H
 #define PFA_TESTS_SUPPORT_HARNESS_H
 
-#include "base/compiler.h"
+#include "base/context.h"
+
+/* Check has a macro of this name too. */
+#undef fail
 
 #include <check.h>
 #include <perfanalysis/perfanalysis.h>
