@@ -10,6 +10,7 @@ struct pfa_map {
 	struct refcount refs;
 	uint64_t start, end, offset;
 	pfa_dso *dso;
+	bool can_hold_generated_code;
 };
 
 struct pfa_maps {
@@ -24,7 +25,8 @@ struct pfa_maps {
 	bool from_session;
 };
 
-/* NULL if memory ran out. */
+/* These two are NULL if memory ran out. */
+pfa_map *map_new(uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso);
 pfa_maps *maps_new_for_session(pfa_context *context);
 
 /*
@@ -34,6 +36,8 @@ pfa_maps *maps_new_for_session(pfa_context *context);
 void maps_place(pfa_maps **maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso);
 void maps_set_jit(pfa_maps **maps, pfa_dso *jit);
 
+/* The first map that ends after `address`, or NULL. */
+pfa_map *maps_next(const pfa_maps *maps, uint64_t address);
 pfa_map *maps_search(pfa_maps *maps, uint64_t address);
 
 static inline pfa_map *maps_find(pfa_maps *maps, uint64_t address)
@@ -48,5 +52,8 @@ bool maps_resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place 
 
 /* Lends the interned place of an address. NULL outside every map, or if memory ran out. */
 struct place *maps_place_of(pfa_maps *maps, uint64_t address, uint64_t time);
+
+/* Fills a caller's location. `maps` is NULL where the address belongs to no known address space. */
+pfa_status location_fill(pfa_location *location, pfa_maps *maps, uint64_t address, uint64_t time, pfa_error *error);
 
 #endif

@@ -1,2 +1,9 @@
 library_sources += files(
+  'location.c',
+  'machine.c',
+  'map.c',
+  'map_tree.c',
+  'mapping.c',
+  'maps.c',
+  'thread.c',
 )

@@ -24,7 +24,9 @@ ALWAYS_INLINE struct place *place_cache_find(struct place_cache *cache, pfa_maps
 
 	struct place *place = maps_place_of(maps, address, time);
 
-	if (!place || !place->dso->names_change)
+	/* Generated code can get another name, or its first, while the maps stay the same. */
+	if (!place || !maps->jit || !maps_find(maps, address)->can_hold_generated_code ||
+	    !(maps->jit->names_change || place->dso->names_change))
 		*entry = (struct place_cache_entry){maps->generation, address, place};
 	return place;
 }

@@ -1,2 +1,13 @@
 library_sources += files(
+  'chunk.c',
+  'decompressor.c',
+  'deferred.c',
+  'effects.c',
+  'pull.c',
+  'queue.c',
+  'reader.c',
+  'sample.c',
+  'sample_stack.c',
+  'session.c',
+  'stream.c',
 )

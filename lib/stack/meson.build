@@ -1,2 +1,5 @@
 library_sources += files(
+  'chain.c',
+  'stack.c',
+  'stack_table.c',
 )

@@ -36,7 +36,7 @@ struct stack_node {
 struct stack_table {
 	struct refcount refs;
 	pfa_context *context;
-	struct table nodes;
+	struct table nodes, objects;
 	struct pool pool;
 	/* The last stack, root first. The next one mostly shares its outer part, which then needs no lookup. */
 	ARRAY(struct stack_node *) last;

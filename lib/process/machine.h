@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_PROCESS_MACHINE_H
+#define PFA_PROCESS_MACHINE_H
+
+#include "format/record.h"
+#include "process/thread.h"
+#include "symbol/dso_table.h"
+
+enum { RECENT_THREADS = 64 };
+
+/* The threads, maps and objects of the recorded machine, as of the last record. Its session holds the context. */
+struct machine {
+	pfa_context *context;
+	struct dso_table *dsos;
+	pfa_maps *kernel_maps;
+	pfa_dso *kernel;
+	uint64_t kernel_text;
+	struct table threads; /* By tid. */
+	pfa_thread *recent[RECENT_THREADS];
+	size_t exits_since_expiry;
+};
+
+/* False if memory ran out; machine_exit() is due either way. */
+bool machine_init(struct machine *machine, pfa_context *context);
+void machine_exit(struct machine *machine);
+
+static inline pfa_thread *machine_find_thread(const struct machine *machine, int32_t tid)
+{
+	return table_find_number(&machine->threads, (uint32_t)tid);
+}
+
+pfa_thread *machine_intern_thread(struct machine *machine, int32_t pid, int32_t tid);
+
+/* Lends the thread, which is made at its first mention. NULL if memory ran out. */
+ALWAYS_INLINE pfa_thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
+{
+	pfa_thread *thread = machine->recent[(uint32_t)tid % RECENT_THREADS];
+
+	return LIKELY(thread && thread->tid == tid && thread->pid == pid) ? thread
+									  : machine_intern_thread(machine, pid, tid);
+}
+
+/* `already_running` is for a task that the recorder found, whose own maps follow. */
+void machine_fork(struct machine *machine, const struct task_record *task, bool already_running);
+void machine_note_exit(struct machine *machine, pfa_thread *thread, uint64_t time);
+
+/* Drops the threads that exited long enough before `now` for no late sample to be due. */
+void machine_expire_threads(struct machine *machine, uint64_t now);
+
+/* Returns the object if it is a file that was not seen before. */
+pfa_dso *machine_map_user(struct machine *machine, const struct map_record *map, uint64_t time);
+void machine_map_kernel(struct machine *machine, const struct map_record *map, uint64_t time);
+void machine_kernel_symbol(struct machine *machine, const struct kernel_symbol_record *symbol);
+
+#endif

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+#include "process/maps.h"
+
+#include "process/map_tree.h"
+
+static pfa_maps *maps_new(pfa_context *context, bool from_session)
+{
+	pfa_maps *maps = allocate(context, sizeof *maps);
+
+	if (!maps)
+		return NULL;
+	refcount_init(&maps->refs, "maps");
+	maps->context = pfa_context_get(context);
+	maps->generation = context_new_id(context);
+	maps->from_session = from_session;
+	return maps;
+}
+
+pfa_maps *maps_new_for_session(pfa_context *context)
+{
+	return maps_new(context, true);
+}
+
+pfa_status pfa_maps_new(pfa_context *context, pfa_maps **maps, pfa_error *error)
+{
+	if (maps)
+		*maps = NULL;
+	if (!context || !maps)
+		return fail_null(error);
+	*maps = maps_new(context, false);
+	return *maps ? PFA_OK : fail_memory(error);
+}
+
+pfa_maps *pfa_maps_get(pfa_maps *maps)
+{
+	if (maps)
+		refcount_take(&maps->refs);
+	return maps;
+}
+
+void pfa_maps_put(pfa_maps *maps)
+{
+	if (!maps || !refcount_drop(&maps->refs))
+		return;
+	map_tree_release(maps->root);
+	pfa_dso_put(maps->jit);
+	pfa_context_put(maps->context);
+	free(maps);
+}
+
+static bool make_own(pfa_maps **maps)
+{
+	pfa_maps *shared = *maps;
+
+	if (shared->refs.count == 1)
+		return true;
+
+	pfa_maps *own = maps_new_for_session(shared->context);
+
+	if (!own)
+		return false;
+	own->root = map_tree_share(shared->root);
+	own->jit = pfa_dso_get(shared->jit);
+	*maps = own;
+	pfa_maps_put(shared);
+	return true;
+}
+
+static pfa_map *part_of(const pfa_map *map, uint64_t start, uint64_t end)
+{
+	return map_new(start, end, map->offset + (start - map->start), map->dso);
+}
+
+static void place(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso)
+{
+	const pfa_map *first = maps_find(maps, start), *last = maps_find(maps, end - 1);
+
+	/* A JIT announces its whole heap again at each change of protection, which changes nothing here. */
+	if (first && first == last && first->dso == dso && first->offset + (start - first->start) == offset)
+		return;
+
+	pfa_map *pieces[MOST_REPLACEMENTS] = {
+		first && first->start < start ? part_of(first, first->start, start) : NULL,
+		dso ? map_new(start, end, offset, dso) : NULL,
+		last && last->end > end ? part_of(last, end, last->end) : NULL,
+	};
+
+	maps->last_hit = NULL;
+	maps->generation = context_new_id(maps->context);
+	if (!maps->context->exhausted)
+		map_tree_replace(maps->context, &maps->root, first ? first->start : start, end, pieces);
+	for (size_t i = 0; i < LENGTH_OF(pieces); i++)
+		pfa_map_put(pieces[i]);
+}
+
+void maps_place(pfa_maps **maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso)
+{
+	if (start < end && make_own(maps))
+		place(*maps, start, end, offset, dso);
+}
+
+void maps_set_jit(pfa_maps **maps, pfa_dso *jit)
+{
+	if (!make_own(maps))
+		return;
+	pfa_dso_get(jit);
+	pfa_dso_put((*maps)->jit);
+	(*maps)->jit = jit;
+	(*maps)->generation = context_new_id((*maps)->context);
+}
+
+pfa_status pfa_maps_add(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso, pfa_error *error)
+{
+	if (!maps || !dso)
+		return fail_null(error);
+	if (maps->from_session)
+		return fail(error, PFA_ERROR_ARGUMENT, "the maps of a session cannot be changed");
+	if (dso->context != maps->context)
+		return fail(error, PFA_ERROR_ARGUMENT, "the object and the maps belong to different contexts");
+	if (start >= end)
+		return fail(error, PFA_ERROR_ARGUMENT, "a map must end after it starts");
+	place(maps, start, end, offset, dso);
+	return context_status(maps->context, error);
+}
+
+size_t pfa_maps_count(const pfa_maps *maps)
+{
+	return maps && maps->root ? maps->root->count : 0;
+}
+
+pfa_map *pfa_maps_map(const pfa_maps *maps, size_t index)
+{
+	return maps ? map_tree_at(maps->root, index) : NULL;
+}
+
+pfa_map *maps_next(const pfa_maps *maps, uint64_t address)
+{
+	return map_tree_next(maps->root, address);
+}
+
+pfa_map *pfa_maps_find(const pfa_maps *maps, uint64_t address)
+{
+	pfa_map *map = maps ? maps_next(maps, address) : NULL;
+
+	return map && map->start <= address ? map : NULL;
+}
+
+pfa_map *maps_search(pfa_maps *maps, uint64_t address)
+{
+	pfa_map *map = pfa_maps_find(maps, address);
+
+	if (map)
+		maps->last_hit = map;
+	return map;
+}
+
+/* A process's own list of generated code also covers what it inherited, and what it keeps in a memory file. */
+ALWAYS_INLINE pfa_dso *translate(pfa_maps *maps, uint64_t address, uint64_t time, uint64_t *offset)
+{
+	const pfa_map *map = maps_find(maps, address);
+
+	if (!map)
+		return NULL;
+	if (UNLIKELY(map->can_hold_generated_code) && maps->jit && maps->jit != map->dso &&
+	    dso_find_symbol(maps->jit, address, time)) {
+		*offset = address;
+		return maps->jit;
+	}
+	*offset = address - map->start + map->offset;
+	return map->dso;
+}
+
+bool maps_resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *place)
+{
+	uint64_t offset = 0;
+	pfa_dso *dso = translate(maps, address, time, &offset);
+
+	*place = (struct place){.dso = dso,
+				.offset = offset,
+				.symbol = dso ? dso_find_symbol(dso, offset, time) : NULL,
+				.symbol_known = true};
+	return dso != NULL;
+}
+
+struct place *maps_place_of(pfa_maps *maps, uint64_t address, uint64_t time)
+{
+	uint64_t offset = 0;
+	pfa_dso *dso = translate(maps, address, time, &offset);
+
+	return dso ? place_intern(dso, offset, time) : NULL;
+}

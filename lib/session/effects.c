@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: MIT */
+/* What records other than samples do to a session. The appliers are false for a record that is too short. */
+#include "format/tool_record.h"
+#include "session/session.h"
+
+#include <perfanalysis/stitcher.h>
+
+void session_note_damage(pfa_session *session, const char *cause)
+{
+	pfa_error damage = LOCAL_ERROR;
+
+	chunk_fail(session->reader.record_chunk, session->record.bytes, PFA_ERROR_FORMAT, cause, &damage);
+	context_count_warning(session->context, PFA_WARNING_DAMAGED, 1, "%s", damage.message);
+	session->statistics.skipped++;
+	if (session->environment.damage.code == PFA_OK)
+		session->environment.damage = damage;
+}
+
+static bool apply_map(pfa_session *session)
+{
+	const struct record *record = &session->record;
+	const pfa_source *source = session->source;
+	uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct map_record map;
+
+	if (!record_decode_map(&session->environment, record, &map))
+		return false;
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		machine_map_kernel(&session->machine, &map, record->time);
+	if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL)
+		return true;
+
+	pfa_dso *new_file = machine_map_user(&session->machine, &map, record->time);
+
+	if (new_file && source->ops.open_process_file) {
+		const pfa_process_file file = {
+			map.start, saturating_add(map.start, map.length), map.inode, map.path, map.pid, map.tid};
+		int descriptor = source->ops.open_process_file(source->user, &file);
+
+		if (descriptor >= 0)
+			dso_keep_descriptor(new_file, descriptor);
+	}
+	return true;
+}
+
+static bool apply_comm(pfa_session *session)
+{
+	struct comm_record comm;
+
+	if (!record_decode_comm(&session->environment, &session->record, &comm))
+		return false;
+
+	pfa_thread *thread = machine_thread(&session->machine, comm.pid, comm.tid);
+
+	if (!thread)
+		return true;
+	thread_rename(thread, comm.name);
+	if (session->record.misc & PERF_RECORD_MISC_COMM_EXEC) {
+		/* An exec by another thread takes over the number of a main thread that has exited. */
+		thread->exited = false;
+		process_exec(thread->process);
+	}
+	return true;
+}
+
+static bool apply_task(pfa_session *session)
+{
+	const struct record *record = &session->record;
+	struct task_record task;
+
+	if (!record_decode_task(&session->environment, record, &task))
+		return false;
+
+	pfa_thread *ending = machine_find_thread(&session->machine, task.tid);
+	bool already_running = record->type == PERF_RECORD_FORK && (record->misc & PERF_RECORD_MISC_FORK_EXEC);
+
+	/* A fork that reuses a tid ends its last thread just as an exit does. */
+	if (ending && !already_running) {
+		deferred_release_thread(&session->deferred, task.tid);
+	}
+	if (record->type == PERF_RECORD_FORK)
+		machine_fork(&session->machine, &task, already_running);
+	else if (ending)
+		machine_note_exit(&session->machine, ending, session->latest_time);
+	return true;
+}
+
+static bool apply_kernel_symbol(pfa_session *session)
+{
+	struct kernel_symbol_record symbol;
+
+	if (!record_decode_kernel_symbol(&session->environment, &session->record, &symbol))
+		return false;
+	machine_kernel_symbol(&session->machine, &symbol);
+	return true;
+}
+
+static bool apply_deferred_chain(pfa_session *session)
+{
+	struct deferred_chain_record chain;
+
+	if (!session->record_event)
+		return true;
+	if (!record_decode_deferred_chain(&session->environment, session->record_event, &session->record, &chain))
+		return false;
+	if (!array_reserve(session->context, &session->user_part, (size_t)chain.count))
+		return true;
+	session->user_part_cookie = chain.cookie;
+	session->user_part.count = (size_t)chain.count;
+	for (size_t i = 0; i < session->user_part.count; i++)
+		session->user_part.items[i] = load_u64(chain.addresses + 8 * i, session->environment.swapped);
+	deferred_release_thread(&session->deferred, chain.tid);
+	return true;
+}
+
+static bool apply_loss(pfa_session *session)
+{
+	const struct record *record = &session->record;
+	struct cursor body = record_body(&session->environment, record);
+	pfa_statistics *totals = &session->statistics;
+
+	if (record->type == PERF_RECORD_LOST)
+		cursor_u64(&body);
+
+	uint64_t count = cursor_u64(&body);
+
+	if (count == 0 || (record->type == PERF_RECORD_LOST_SAMPLES && (record->misc & MISC_LOST_SAMPLES_BPF)))
+		return !body.overrun;
+	if (record->type == PERF_RECORD_LOST) {
+		totals->lost_records = saturating_add(totals->lost_records, count);
+		context_count_warning(session->context, PFA_WARNING_LOST, count,
+				      "records were lost because a ring was full; use larger rings or a lower rate");
+		return true;
+	}
+	totals->lost_samples = saturating_add(totals->lost_samples, count);
+	if (session->record_event)
+		session->record_event->public.lost_samples =
+			saturating_add(session->record_event->public.lost_samples, count);
+	/* The recorder's closing totals repeat what LOST records have told. */
+	if (totals->lost_records == 0)
+		context_count_warning(session->context, PFA_WARNING_LOST, count, "samples were lost");
+	return true;
+}
+
+static void apply_throttle(pfa_session *session)
+{
+	session->statistics.throttles++;
+	if (session->record_event)
+		session->record_event->public.throttles++;
+	context_count_warning(session->context, PFA_WARNING_THROTTLED, 1,
+			      "the kernel throttled sampling; see kernel.perf_event_max_sample_rate");
+}
+
+static void apply_tool_record(pfa_session *session)
+{
+	const struct record *record = &session->record;
+	pfa_error cause = LOCAL_ERROR;
+	pfa_status status = tool_record_apply(&session->environment, record, &cause);
+
+	if (status == PFA_ERROR_FORMAT)
+		session_note_damage(session, cause.message);
+	else if (status != PFA_OK)
+		chunk_fail(session->reader.record_chunk, record->bytes, status, cause.message, &session->failure);
+	if (record->type == RECORD_HEADER_ATTR || record->type == RECORD_HEADER_FEATURE ||
+	    record->type == RECORD_BUILD_ID)
+		session_learn_environment(session);
+}
+
+static bool apply_kernel_record(pfa_session *session)
+{
+	switch (session->record.type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return apply_map(session);
+	case PERF_RECORD_COMM:
+		return apply_comm(session);
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return apply_task(session);
+	case PERF_RECORD_KSYMBOL:
+		return apply_kernel_symbol(session);
+	case RECORD_CALLCHAIN_DEFERRED:
+		return apply_deferred_chain(session);
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		return apply_loss(session);
+	case PERF_RECORD_THROTTLE:
+		apply_throttle(session);
+		return true;
+	default:
+		return true;
+	}
+}
+
+void session_apply_record(pfa_session *session)
+{
+	if (session->record.type >= FIRST_TOOL_RECORD)
+		apply_tool_record(session);
+	else if (!apply_kernel_record(session))
+		session_note_damage(session, "a record is too short for its fields");
+}

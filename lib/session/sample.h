@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SESSION_SAMPLE_H
+#define PFA_SESSION_SAMPLE_H
+
+#include "session/session.h"
+
+/* The fast way to what a lent sample knows: nothing here takes a reference. */
+
+/* The sample is constant only to the caller. */
+static inline pfa_session *sample_session(const pfa_sample *sample)
+{
+	return (pfa_session *)sample;
+}
+
+/* The address space of the sampled address. NULL for a hypervisor's or a guest's. */
+ALWAYS_INLINE pfa_maps *sample_maps(const pfa_sample *sample)
+{
+	if (sample->mode == PFA_MODE_USER)
+		return sample->thread->process->maps;
+	return sample->mode == PFA_MODE_KERNEL ? sample_session(sample)->machine.kernel_maps : NULL;
+}
+
+/* Sets the object, offset and symbol of the sampled address without interning it. False outside every map. */
+ALWAYS_INLINE bool sample_resolve(const pfa_sample *sample, struct place *place)
+{
+	pfa_maps *maps = sample_maps(sample);
+
+	if (LIKELY(maps))
+		return maps_resolve(maps, sample->ip, sample->time, place);
+	*place = (struct place){0};
+	return false;
+}
+
+/* The sampled address with its interned place. */
+struct raw_frame sample_leaf(const pfa_sample *sample);
+
+/* The frames of the sample's stack. There is at least one, unless memory ran out. */
+const struct raw_stack *sample_raw_stack(const pfa_sample *sample);
+
+struct raw_branch {
+	struct raw_frame from, to;
+	uint32_t flags; /* pfa_branch_flag bits, without PFA_BRANCH_UNDECODABLE_COUNTERS. */
+	uint16_t cycles;
+};
+
+/* A branch address has no mode, so it is looked for in the process and then in the kernel. */
+ALWAYS_INLINE struct raw_frame sample_branch_end(const pfa_sample *sample, uint64_t address)
+{
+	const pfa_session *session = sample_session(sample);
+	struct raw_frame frame = {address, NULL, 0};
+
+	if (UNLIKELY(sample->mode >= PFA_MODE_GUEST_KERNEL))
+		return frame;
+	frame = stack_table_frame(session->stacks, sample->thread->process->maps, address, 0, sample->time);
+	if (LIKELY(frame.place))
+		return frame;
+	frame = stack_table_frame(session->stacks, session->machine.kernel_maps, address, 0, sample->time);
+	frame.flags = frame.place ? PFA_FRAME_KERNEL : 0;
+	return frame;
+}
+
+ALWAYS_INLINE uint32_t sample_branch_field(const pfa_sample *sample, size_t index, unsigned position, unsigned width)
+{
+	const pfa_session *session = sample_session(sample);
+
+	return branch_field(session->sample.branches[WORDS_PER_BRANCH * index + 2],
+			    session->environment.swapped != HOST_IS_BIG_ENDIAN, position, width);
+}
+
+/* `index` is below sample->branch_count. */
+ALWAYS_INLINE struct raw_branch sample_raw_branch(const pfa_sample *sample, size_t index)
+{
+	const uint64_t *entry = sample_session(sample)->sample.branches + WORDS_PER_BRANCH * index;
+	struct raw_branch branch = {sample_branch_end(sample, entry[0]), sample_branch_end(sample, entry[1]), 0,
+				    (uint16_t)sample_branch_field(sample, index, 4, 16)};
+
+	/* The first four public flags have the kernel's bit numbers. */
+	for (unsigned bit = 0; bit < 4; bit++)
+		branch.flags |= sample_branch_field(sample, index, bit, 1) << bit;
+	return branch;
+}
+
+/*
+ * Stores a branch's counters and returns their number; 0 if it has none or they are undecodable, which also warns.
+ * Bit i of `saturated` is set for a counter that reached its top.
+ */
+uint32_t sample_branch_counters(const pfa_sample *sample, size_t index, uint32_t counters[MOST_BRANCH_COUNTERS],
+				uint64_t *saturated);
+
+#endif

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/* Composes a sample's stack from whatever was recorded of it. */
+#include "session/sample.h"
+#include "stack/chain.h"
+#include "stack/stack.h"
+
+static struct chain chain_of(const pfa_sample *sample)
+{
+	return (struct chain){sample->callchain, sample->callchain_length, sample_session(sample)->machine.kernel_maps,
+			      sample->thread->process, sample->time};
+}
+
+/* The user address above which the ring's calls lie. False if the sample has no such ring, or no user side. */
+static bool find_ring_top(const pfa_sample *sample, uint64_t *address)
+{
+	const pfa_event *event = &sample_session(sample)->sample.layout->public;
+
+	if (!(event->sample_type & PERF_SAMPLE_BRANCH_STACK) ||
+	    !(event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+		return false;
+
+	const struct chain chain = chain_of(sample);
+	size_t first = chain_user_part(&chain) + 1;
+
+	*address = sample->mode == PFA_MODE_USER || first >= chain.length ? sample->ip : chain.words[first];
+	return sample->mode == PFA_MODE_USER || (sample->mode == PFA_MODE_KERNEL && first < chain.length);
+}
+
+static void append_ring(pfa_session *session, uint64_t top, struct raw_stack *raw)
+{
+	const pfa_sample *sample = &session->sample.public;
+	pfa_maps *maps = process_maps_of_stack(sample->thread->process, top);
+	bool going =
+		raw_stack_push(session->context, raw, stack_table_frame(session->stacks, maps, top, 0, sample->time));
+
+	/* The ring has the addresses of the calls themselves. */
+	for (size_t i = 0; i < sample->branch_count && going; i++)
+		going = raw_stack_push(session->context, raw,
+				       stack_table_frame(session->stacks, maps,
+							 session->sample.branches[WORDS_PER_BRANCH * i], 0,
+							 sample->time));
+	if (going)
+		raw->end = PFA_STACK_RING_ENDED;
+}
+
+/* The chain up to its user part. A kernel sample without a chain still has its own address. */
+static bool append_kernel_part(pfa_session *session, const struct chain *chain, struct raw_stack *raw)
+{
+	const pfa_sample *sample = &session->sample.public;
+
+	if (sample->mode == PFA_MODE_USER && chain->length == 0)
+		return true;
+	if (!chain_append(session->stacks, chain, 0, chain_user_part(chain), raw) &&
+	    raw->end != PFA_STACK_USER_PART_LOST)
+		return false;
+	return raw->count > 0 || sample->mode == PFA_MODE_USER ||
+	       raw_stack_push(session->context, raw, sample_leaf(sample));
+}
+
+static void compose(pfa_session *session, struct raw_stack *raw)
+{
+	const pfa_sample *sample = &session->sample.public;
+	const struct chain chain = chain_of(sample);
+	uint64_t ring_top;
+
+	raw->count = 0;
+	raw->end = sample->callchain ? PFA_STACK_CHAIN_ENDED : PFA_STACK_NOT_RECORDED;
+	if (sample->mode >= PFA_MODE_GUEST_KERNEL) {
+		raw->end = PFA_STACK_UNSUPPORTED;
+	} else if (find_ring_top(sample, &ring_top) &&
+		   (sample->branch_count > 0 || chain_user_part(&chain) + 2 >= chain.length)) {
+		if (append_kernel_part(session, &chain, raw))
+			append_ring(session, ring_top, raw);
+	} else {
+		chain_append(session->stacks, &chain, 0, chain.length, raw);
+	}
+	if (raw->count == 0)
+		raw_stack_push(session->context, raw, sample_leaf(sample));
+}
+
+const struct raw_stack *sample_raw_stack(const pfa_sample *sample)
+{
+	pfa_session *session = sample_session(sample);
+
+	if (session->raw_stack_sample != session->statistics.samples) {
+		session->raw_stack_sample = session->statistics.samples;
+		compose(session, &session->raw_stack);
+	}
+	return &session->raw_stack;
+}
+
+pfa_status pfa_sample_stack(const pfa_sample *sample, pfa_stack **stack, pfa_error *error)
+{
+	if (stack)
+		*stack = NULL;
+	if (!sample || !stack)
+		return fail_null(error);
+
+	pfa_session *session = sample_session(sample);
+
+	if (session->lent_stack_sample != session->statistics.samples)
+		stack_lend(session->stacks, sample_raw_stack(sample), &session->lent_stack);
+	session->lent_stack_sample = session->statistics.samples;
+	if (session->context->exhausted)
+		return fail_memory(error);
+	*stack = session->lent_stack;
+	return PFA_OK;
+}

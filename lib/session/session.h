@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SESSION_SESSION_H
+#define PFA_SESSION_SESSION_H
+
+#include "process/machine.h"
+#include "session/deferred.h"
+#include "session/reader.h"
+#include "stack/stack_table.h"
+
+#include <perfanalysis/frame.h>
+#include <perfanalysis/session.h>
+
+enum { MOST_BRANCH_COUNTERS = 64 };
+
+struct pfa_session {
+	/* First, so that a lent sample leads back to its session. */
+	struct decoded_sample sample;
+	struct text *sample_comm;
+	struct record record;
+	struct event *record_event;
+
+	struct refcount refs;
+	pfa_context *context;
+	pfa_source *source;
+	pfa_environment environment;
+	struct reader reader;
+	struct machine machine;
+	pfa_statistics statistics;
+	uint64_t latest_time;
+	size_t build_ids_listed;
+	int32_t timeout;
+	uint64_t next_sweep; /* On this machine's monotonic clock. */
+	pfa_error failure;   /* What every later pull returns, once its code is set. */
+
+	/* Samples that are due before the next record: the rest of a group's counts, then released ones. */
+	bool has_backlog;
+	ARRAY(struct counted_value) values;
+	size_t next_value;
+	struct deferred deferred;
+	struct held_sample *delivered;
+	uint64_t user_part_cookie;
+	ARRAY(uint64_t) user_part, merged_chain;
+
+	struct stack_table *stacks;
+	struct raw_stack raw_stack;
+	uint64_t raw_stack_sample, lent_stack_sample; /* The number of the sample that each was made for. */
+	pfa_stitcher *stitcher;
+
+	/* What is lent to the caller. */
+	pfa_stack *lent_stack;
+	pfa_record lent_record;
+	pfa_frame lent_frame, lent_from, lent_to;
+	pfa_branch lent_branch;
+	uint32_t lent_counters[MOST_BRANCH_COUNTERS];
+
+	struct record_scratch scratch;
+};
+
+/* Passes on to the context and the objects what the environment has gained. */
+void session_learn_environment(pfa_session *session);
+
+/* Lets session->record, which is not a sample, take effect. */
+void session_apply_record(pfa_session *session);
+
+/* Skips session->record. A recording then ends in a failure that names the first such record. */
+void session_note_damage(pfa_session *session, const char *cause);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_STACK_CHAIN_H
+#define PFA_STACK_CHAIN_H
+
+#include "process/thread.h"
+#include "stack/stack_table.h"
+
+/* A call chain as the kernel records it: addresses, with markers where their address space changes. */
+struct chain {
+	const uint64_t *words;
+	size_t length;
+	pfa_maps *kernel_maps;
+	const struct process *process;
+	uint64_t time;
+};
+
+/* The position of the marker that starts the user part, or the chain's length if it has none. */
+size_t chain_user_part(const struct chain *chain);
+
+/* Appends the frames of the words from `first` up to `end`. False, with raw->end set, if the stack ends there. */
+bool chain_append(struct stack_table *table, const struct chain *chain, size_t first, size_t end,
+		  struct raw_stack *raw);
+
+#endif
