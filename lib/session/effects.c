@@ -59,6 +59,7 @@ static bool apply_comm(pfa_session *session)
 		/* An exec by another thread takes over the number of a main thread that has exited. */
 		thread->exited = false;
 		process_exec(thread->process);
+		pfa_stitcher_forget(session->stitcher, thread->id);
 	}
 	return true;
 }
@@ -77,6 +78,7 @@ static bool apply_task(pfa_session *session)
 	/* A fork that reuses a tid ends its last thread just as an exit does. */
 	if (ending && !already_running) {
 		deferred_release_thread(&session->deferred, task.tid);
+		pfa_stitcher_forget(session->stitcher, ending->id);
 	}
 	if (record->type == PERF_RECORD_FORK)
 		machine_fork(&session->machine, &task, already_running);
@@ -126,6 +128,7 @@ static bool apply_loss(pfa_session *session)
 
 	if (count == 0 || (record->type == PERF_RECORD_LOST_SAMPLES && (record->misc & MISC_LOST_SAMPLES_BPF)))
 		return !body.overrun;
+	pfa_stitcher_reset(session->stitcher);
 	if (record->type == PERF_RECORD_LOST) {
 		totals->lost_records = saturating_add(totals->lost_records, count);
 		context_count_warning(session->context, PFA_WARNING_LOST, count,

@@ -28,6 +28,8 @@ ALWAYS_INLINE void attach_thread(pfa_session *session, pfa_thread *thread, struc
 	session->sample_comm = comm;
 	if (UNLIKELY(thread->process->maps_before_exec) && sample->mode == PFA_MODE_USER)
 		process_forget_old_maps(thread->process);
+	if (UNLIKELY(session->stitcher))
+		sample_feed_stitcher(session);
 }
 
 /* The period of each value is what its counter gained. One that gained nothing gives no sample. */

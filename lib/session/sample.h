@@ -34,6 +34,9 @@ ALWAYS_INLINE bool sample_resolve(const pfa_sample *sample, struct place *place)
 /* The sampled address with its interned place. */
 struct raw_frame sample_leaf(const pfa_sample *sample);
 
+/* Shows the session's stitcher the sample that is about to be delivered. */
+void sample_feed_stitcher(pfa_session *session);
+
 /* The frames of the sample's stack. There is at least one, unless memory ran out. */
 const struct raw_stack *sample_raw_stack(const pfa_sample *sample);
 

@@ -3,6 +3,7 @@
 #include "session/sample.h"
 #include "stack/chain.h"
 #include "stack/stack.h"
+#include "stack/stitcher.h"
 
 static struct chain chain_of(const pfa_sample *sample)
 {
@@ -26,8 +27,37 @@ static bool find_ring_top(const pfa_sample *sample, uint64_t *address)
 	return sample->mode == PFA_MODE_USER || (sample->mode == PFA_MODE_KERNEL && first < chain.length);
 }
 
+void sample_feed_stitcher(pfa_session *session)
+{
+	const pfa_sample *sample = &session->sample.public;
+	const pfa_event *event = &session->sample.layout->public;
+	uint64_t top;
+
+	/* Nothing would ever release what a late sample of an exited thread left there. */
+	session->sample_was_fed = !sample->thread->exited && find_ring_top(sample, &top);
+	if (!session->sample_was_fed)
+		return;
+
+	const pfa_ring_sample ring = {
+		.thread = sample->thread->id,
+		.event = event->index,
+		.ip = top,
+		.ring_index = sample->branch_index,
+		.entries = session->sample.branches,
+		.entry_count = sample->branch_count,
+		.ring_depth = event->pmu ? event->pmu->branch_depth : 0,
+	};
+
+	stitcher_feed(session->stitcher, process_maps_of_stack(sample->thread->process, top), &ring, sample->time);
+}
+
 static void append_ring(pfa_session *session, uint64_t top, struct raw_stack *raw)
 {
+	if (session->sample_was_fed) {
+		stitcher_append(session->stitcher, raw);
+		return;
+	}
+
 	const pfa_sample *sample = &session->sample.public;
 	pfa_maps *maps = process_maps_of_stack(sample->thread->process, top);
 	bool going =
@@ -68,7 +98,8 @@ static void compose(pfa_session *session, struct raw_stack *raw)
 	if (sample->mode >= PFA_MODE_GUEST_KERNEL) {
 		raw->end = PFA_STACK_UNSUPPORTED;
 	} else if (find_ring_top(sample, &ring_top) &&
-		   (sample->branch_count > 0 || chain_user_part(&chain) + 2 >= chain.length)) {
+		   (sample->branch_count > 0 || chain_user_part(&chain) + 2 >= chain.length ||
+		    (session->sample_was_fed && stitcher_has_tail(session->stitcher)))) {
 		if (append_kernel_part(session, &chain, raw))
 			append_ring(session, ring_top, raw);
 	} else {

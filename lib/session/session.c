@@ -4,8 +4,8 @@
 
 #include "base/io.h"
 #include "base/sized.h"
+#include "stack/stitcher.h"
 
-#include <perfanalysis/stitcher.h>
 #include <time.h>
 
 #define DEFAULT_ORDER_MEMORY (256 * MIB)
@@ -56,6 +56,8 @@ static pfa_status start(pfa_session *session, const pfa_session_options *options
 	session->raw_stack.limit = options->max_stack ? (size_t)options->max_stack : DEFAULT_MAX_STACK;
 	session->stacks = stack_table_new(session->context);
 	if (!session->stacks || !machine_init(&session->machine, session->context))
+		return fail_memory(error);
+	if ((options->flags & PFA_SESSION_STITCH_LBR) && !(session->stitcher = stitcher_new(session->stacks, 0)))
 		return fail_memory(error);
 	session->source->used = true;
 
@@ -132,6 +134,7 @@ void pfa_session_put(pfa_session *session)
 	if (!session || !refcount_drop(&session->refs))
 		return;
 	pfa_stack_put(session->lent_stack);
+	pfa_stitcher_put(session->stitcher);
 	stack_table_put(session->stacks);
 	free(session->raw_stack.items);
 	free(session->values.items);

@@ -45,6 +45,7 @@ struct pfa_session {
 	struct raw_stack raw_stack;
 	uint64_t raw_stack_sample, lent_stack_sample; /* The number of the sample that each was made for. */
 	pfa_stitcher *stitcher;
+	bool sample_was_fed; /* To the stitcher. */
 
 	/* What is lent to the caller. */
 	pfa_stack *lent_stack;

@@ -3,6 +3,7 @@ unit_tests = [
   'base',
   'disassembler',
   'lines',
+  'stitcher',
 ]
 
 foreach name : unit_tests

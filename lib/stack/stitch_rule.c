@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+#include "stack/stitch_rule.h"
+
+enum {
+	/* A slot gives the depth only modulo the ring's size. So many turns of the ring are tried. */
+	TURNS = 3,
+	/* An anchor that needs up to 5/2 times the calls and returns of the likeliest is its rival. */
+	RIVAL_NUMERATOR = 5,
+	RIVAL_DENOMINATOR = 2
+};
+
+struct candidate {
+	size_t anchor;
+	uint64_t moves;
+};
+
+static bool same_instruction(const struct call *left, const struct call *right)
+{
+	return left->from == right->from && left->place == right->place;
+}
+
+static bool same_call(const struct call *left, const struct call *right)
+{
+	return same_instruction(left, right) && left->to == right->to;
+}
+
+static bool same_function(const struct call *left, const struct call *right)
+{
+	if (same_instruction(left, right))
+		return true;
+	if (!left->place || !right->place || left->place->dso != right->place->dso)
+		return false;
+
+	const pfa_symbol *symbol = place_symbol(left->place);
+
+	return symbol && symbol == place_symbol(right->place);
+}
+
+void stitch_learn(struct stitch_doubts *doubts, const struct stitch_history *history, const struct ring_view *ring)
+{
+	const struct call *old = history_calls(history) + history->tail_count;
+	size_t behind = ring->lead;
+	bool remade = false;
+
+	for (size_t i = 0; i < ring->count; i++, behind = (behind ? behind : history->ring_depth) - 1) {
+		if (behind >= history->ring_count)
+			continue;
+
+		size_t position = history->ring_count - 1 - behind;
+
+		if (!same_call(&old[position], &ring->calls[i]))
+			remade = true;
+		else if (i && position)
+			doubts_note(doubts, ring->calls[i].site,
+				    old[position - 1].from != ring->calls[i - 1].from ? SIGHTING_OTHER_CALLER
+				    : remade					      ? SIGHTING_REMADE
+										      : SIGHTING_UNCHANGED);
+	}
+}
+
+/*
+ * The same call in the same slot is an anchor. So is a new call from the same function, if the stack can have returned
+ * to that function through all of the old ring and not filled the new one: what lies below was then there all along.
+ */
+static bool is_anchor(const struct stitch_history *history, const struct ring_view *ring, size_t position)
+{
+	const struct call *old = &history_calls(history)[position];
+
+	if (ring->count && position < history->tail_count + history->ring_count && same_call(old, ring->calls))
+		return true;
+	return position <= history->tail_count && ring->count < history->ring_depth && same_function(old, ring->calls);
+}
+
+/* The fewest calls and returns that take the old stack to one whose ring starts at `anchor`. */
+static uint64_t moves_to(const struct stitch_history *history, const struct ring_view *ring, size_t anchor)
+{
+	uint64_t old_depth = history->tail_count + history->ring_count, new_depth = anchor + ring->count;
+
+	if (anchor > history->tail_count) {
+		uint64_t peak = (uint64_t)anchor + history->ring_depth; /* Only overflow loses older calls. */
+
+		return (peak - old_depth) + (peak - new_depth);
+	}
+	if (anchor < history->tail_count)
+		return (old_depth - anchor) + ring->count;
+	return old_depth > new_depth ? old_depth - new_depth : new_depth - old_depth;
+}
+
+/* Returns the number of anchors, with the likeliest first. */
+static size_t find_anchors(const struct stitch_history *history, const struct ring_view *ring,
+			   struct candidate found[TURNS])
+{
+	size_t depth = history->tail_count + history->ring_count, count = 0;
+	/* The slot after the innermost call is that of a call from the sampled function. */
+	uint64_t back = ring->lead + 1 == history->ring_depth ? 0 : ring->lead + 1;
+
+	for (int turn = 0; turn < TURNS && back <= depth; turn++, back += history->ring_depth) {
+		size_t anchor = depth - (size_t)back;
+
+		if (!is_anchor(history, ring, anchor))
+			continue;
+
+		struct candidate candidate = {anchor, moves_to(history, ring, anchor)};
+
+		found[count] = candidate;
+		if (candidate.moves < found[0].moves) {
+			found[count] = found[0];
+			found[0] = candidate;
+		}
+		count++;
+	}
+	return count;
+}
+
+/* How many callers two anchors agree on, up to `most`. */
+static size_t common_callers(const struct call *calls, size_t first, size_t second, size_t most)
+{
+	size_t count = 0;
+
+	while (count < most && count < second && calls[first - 1 - count].from == calls[second - 1 - count].from)
+		count++;
+	return count;
+}
+
+static size_t trusted_callers(const struct stitch_doubts *doubts, const struct call *calls, size_t anchor,
+			      uint32_t site, size_t most)
+{
+	size_t count = 0;
+
+	if (doubts_match(doubts, site))
+		return 0;
+	while (count < most && !doubts_caller(doubts, site))
+		site = calls[anchor - ++count].site;
+	return count;
+}
+
+struct stitch_choice stitch_choose(const struct stitch_doubts *doubts, const struct stitch_history *history,
+				   const struct ring_view *ring)
+{
+	const struct call *calls = history_calls(history);
+	struct candidate found[TURNS];
+	size_t count = find_anchors(history, ring, found);
+
+	if (!count)
+		return (struct stitch_choice){0};
+
+	size_t anchor = found[0].anchor, tail_count = anchor;
+
+	/* Under recursion the depth can stay open. What all likely depths have in common is right for any of them. */
+	for (size_t i = 1; i < count; i++)
+		if (found[i].moves * RIVAL_DENOMINATOR <= found[0].moves * RIVAL_NUMERATOR)
+			tail_count = common_callers(calls, anchor, found[i].anchor, tail_count);
+
+	uint32_t site = ring->count ? ring->calls[0].site : calls[anchor].site;
+
+	return (struct stitch_choice){anchor, trusted_callers(doubts, calls, anchor, site, tail_count)};
+}

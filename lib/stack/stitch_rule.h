@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_STACK_STITCH_RULE_H
+#define PFA_STACK_STITCH_RULE_H
+
+#include "stack/stitch_doubts.h"
+#include "stack/stitch_history.h"
+
+/* A new sample, in the slots of a ring as deep as that of the history. */
+struct ring_view {
+	const struct call *calls; /* Outermost first, and then the sampled address. */
+	size_t count;		  /* Without the sampled address. */
+	/* How many slots the history's innermost call is past this ring's oldest: less than the ring's depth. */
+	size_t lead;
+};
+
+struct stitch_choice {
+	size_t anchor;	   /* The position in the history that the ring's oldest call takes. */
+	size_t tail_count; /* How many of the calls before it can be trusted to be its callers. */
+};
+
+/* Scores the call sites where the two rings overlap. */
+void stitch_learn(struct stitch_doubts *doubts, const struct stitch_history *history, const struct ring_view *ring);
+
+struct stitch_choice stitch_choose(const struct stitch_doubts *doubts, const struct stitch_history *history,
+				   const struct ring_view *ring);
+
+#endif
