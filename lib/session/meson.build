@@ -8,6 +8,7 @@ library_sources += files(
   'reader.c',
   'sample.c',
   'sample_stack.c',
+  'sample_unwind.c',
   'session.c',
   'stream.c',
 )

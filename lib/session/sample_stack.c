@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Composes a sample's stack from whatever was recorded of it. */
 #include "session/sample.h"
+#include "session/sample_unwind.h"
 #include "stack/chain.h"
 #include "stack/stack.h"
 #include "stack/stitcher.h"
@@ -102,8 +103,12 @@ static void compose(pfa_session *session, struct raw_stack *raw)
 		    (session->sample_was_fed && stitcher_has_tail(session->stitcher)))) {
 		if (append_kernel_part(session, &chain, raw))
 			append_ring(session, ring_top, raw);
+	} else if (sample_needs_unwinding(sample)) {
+		if (append_kernel_part(session, &chain, raw))
+			sample_unwind(sample, raw);
 	} else {
 		chain_append(session->stacks, &chain, 0, chain.length, raw);
+		sample_restore_leaf_caller(sample, raw);
 	}
 	if (raw->count == 0)
 		raw_stack_push(session->context, raw, sample_leaf(sample));

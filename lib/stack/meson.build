@@ -5,4 +5,7 @@ library_sources += files(
   'stitch_history.c',
   'stitch_rule.c',
   'stitcher.c',
+  'unwind.c',
+  'unwind_expression.c',
+  'unwinder.c',
 )

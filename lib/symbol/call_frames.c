@@ -167,6 +167,8 @@ static const struct unwind_rule *find_rule(struct place *place)
 		frame_table_find(&frames->debug_frame, address, &row);
 	if (row.kind == RULE_NONE)
 		known_code_describe(&frames->layout, place, address, &row);
+	else
+		known_code_correct(&frames->layout, &row);
 	return intern_rule(dso, &row);
 }
 

@@ -3,8 +3,7 @@
 #define PFA_SYMBOL_DWARF_CURSOR_H
 
 #include "base/cursor.h"
-
-#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+#include "format/perf_abi.h"
 
 ALWAYS_INLINE uint8_t cursor_byte(struct cursor *cursor)
 {

@@ -150,26 +150,54 @@ static int32_t count_stub_pushes(const struct window *window, int distance, bool
 	return pushes;
 }
 
-/* The stack pointer is at a ucontext_t. */
-static void describe_x86_64_signal_return(struct unwind_row *row)
+static const struct x86_trampoline {
+	uint16_t machine;
+	uint8_t size, registers_offset; /* Of the code, and of the saved registers from the stack pointer on. */
+	char code[10];
+} x86_trampolines[] = {
+	{EM_X86_64, 9, 40, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"}, /* mov $SYS_rt_sigreturn, %rax; syscall */
+	{EM_386, 7, 176, "\xb8\xad\0\0\0\xcd\x80"},	      /* mov $SYS_rt_sigreturn, %eax; int $0x80 */
+	{EM_386, 8, 20, "\x58\xb8\x77\0\0\0\xcd\x80"},	      /* pop %eax; mov $SYS_sigreturn, %eax; int $0x80 */
+};
+
+/* `executed` is how many of the trampoline's bytes lie before the address. */
+static void describe_x86_trampoline(const struct x86_trampoline *trampoline, int executed, struct unwind_row *row)
 {
-	enum { REGISTERS_IN_CONTEXT = 40 };
-	static const uint8_t saved[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
+	static const uint8_t saved_64[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, DWARF_X86_64_IP};
+	static const uint8_t saved_32[] = {7, 6, 5, 4, 3, 2, 1, 0};
+	enum { SAVED_I386_IP = 40 };
+	bool has_popped = executed > 0 && trampoline->code[0] == '\x58';
 
 	row->kind = RULE_SIGNAL_FRAME;
-	row->cfa = from_register(DWARF_X86_64_SP, REGISTERS_IN_CONTEXT);
-	row->return_register = DWARF_X86_64_IP;
-	for (size_t i = 0; i < LENGTH_OF(saved); i++)
-		row->registers[saved[i]] = at_cfa((int32_t)(8 * i));
+	if (trampoline->machine == EM_X86_64) {
+		row->cfa = from_register(DWARF_X86_64_SP, trampoline->registers_offset);
+		row->return_register = DWARF_X86_64_IP;
+		for (size_t i = 0; i < LENGTH_OF(saved_64); i++)
+			row->registers[saved_64[i]] = at_cfa((int32_t)(8 * i));
+	} else {
+		row->cfa = from_register(DWARF_I386_SP, trampoline->registers_offset - (has_popped ? 4 : 0));
+		row->return_register = DWARF_I386_IP;
+		for (size_t i = 0; i < LENGTH_OF(saved_32); i++)
+			row->registers[saved_32[i]] = at_cfa((int32_t)(4 * i));
+		row->registers[DWARF_I386_IP] = at_cfa(SAVED_I386_IP);
+	}
 }
 
-static bool is_x86_64_signal_return(const struct window *window)
+static bool describe_x86_signal_return(uint16_t machine, const struct window *window, struct unwind_row *row)
 {
-	/* mov $15, %rax; syscall. As a return address, its start is looked up one byte earlier. */
-	static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
+	/* As a return address, its start is looked up one byte earlier. That byte can also follow another one. */
+	for (int executed = -1; executed < (int)sizeof x86_trampolines->code; executed++) {
+		for (size_t i = 0; i < LENGTH_OF(x86_trampolines); i++) {
+			const struct x86_trampoline *trampoline = &x86_trampolines[i];
 
-	return HAS_CODE(window, 1, code) || HAS_CODE(window, 0, code) || HAS_CODE(window, -7, code) ||
-	       HAS_CODE(window, -9, code);
+			if (trampoline->machine == machine && executed <= trampoline->size &&
+			    memcmp(window->bytes + BYTES_BEFORE - executed, trampoline->code, trampoline->size) == 0) {
+				describe_x86_trampoline(trampoline, executed, row);
+				return true;
+			}
+		}
+	}
+	return false;
 }
 
 /* glibc leaves out `syscall; test %rax, %rax; jl; jz; ret` of clone and clone3, which both threads run. */
@@ -189,19 +217,18 @@ static void describe_x86(const struct code_layout *layout, const struct window *
 			 struct unwind_row *row)
 {
 	const struct span *stubs = find_stubs(layout, address);
-	bool is_64_bit = layout->machine == EM_X86_64;
 	bool before_frame = HAS_CODE(window, 0, "\x55\x48\x89\xe5") || HAS_CODE(window, 0, "\x55\x89\xe5");
 	bool within_prologue = HAS_CODE(window, -1, "\x55\x48\x89\xe5") || HAS_CODE(window, -1, "\x55\x89\xe5");
 
+	if (describe_x86_signal_return(layout->machine, window, row))
+		return;
 	if (stubs) {
 		uint64_t offset = address - stubs->start;
 		bool is_first = stubs == layout->stubs && offset < X86_STUB_SIZE;
 
 		describe_x86_pushes(layout->machine, count_stub_pushes(window, (int)(offset % X86_STUB_SIZE), is_first),
 				    row);
-	} else if (is_64_bit && is_x86_64_signal_return(window)) {
-		describe_x86_64_signal_return(row);
-	} else if (is_64_bit && is_after_clone(window)) {
+	} else if (is_after_clone(window)) {
 		describe_x86_pushes(layout->machine, 0, row);
 		row->kind = RULE_AFTER_CLONE;
 	} else if (is_entry || before_frame || HAS_CODE(window, 0, "\xc3") || HAS_CODE(window, 0, "\xf3\x0f\x1e")) {
@@ -274,4 +301,14 @@ void known_code_describe(const struct code_layout *layout, struct place *place, 
 		describe_aarch64(layout, &window, address, is_entry, row);
 	else
 		describe_x86(layout, &window, address, is_entry, row);
+}
+
+/* glibc's resolver on AArch64 finds its return address in the 16 bytes that the PLT pushed, but never drops them. */
+void known_code_correct(const struct code_layout *layout, struct unwind_row *row)
+{
+	const struct recovery *link = &row->registers[DWARF_AARCH64_LR];
+
+	if (layout->machine == EM_AARCH64 && row->kind == RULE_EXACT && row->cfa.source == DWARF_AARCH64_SP &&
+	    link->kind == RECOVER_AT_CFA && link->offset == 8)
+		row->registers[DWARF_AARCH64_SP] = (struct recovery){.kind = RECOVER_CFA, .offset = 16};
 }

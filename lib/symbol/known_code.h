@@ -22,4 +22,7 @@ void code_layout_read(pfa_dso *dso, struct code_layout *layout);
 void known_code_describe(const struct code_layout *layout, struct place *place, uint64_t address,
 			 struct unwind_row *row);
 
+/* Mends a row that has a well-known mistake. */
+void known_code_correct(const struct code_layout *layout, struct unwind_row *row);
+
 #endif

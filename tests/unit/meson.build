@@ -4,6 +4,8 @@ unit_tests = [
   'disassembler',
   'lines',
   'stitcher',
+  'unwind_rules',
+  'unwind_runs',
 ]
 
 foreach name : unit_tests

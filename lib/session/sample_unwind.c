@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+#include "session/sample_unwind.h"
+
+#include "stack/unwind.h"
+
+#include <elf.h>
+
+/* As asm/perf_regs.h numbers them. */
+enum { SAMPLED_X86_IP = 8, SAMPLED_AARCH64_LR = 30, SAMPLED_AARCH64_PC = 32 };
+
+static uint32_t machine_of(const pfa_sample *sample)
+{
+	const pfa_registers *registers = sample->user_registers;
+
+	return unwind_machine(sample_session(sample)->context->origin.arch, registers->abi, registers->mask);
+}
+
+/* 0 if it was not sampled. */
+static uint64_t register_value(const pfa_registers *registers, unsigned number)
+{
+	uint64_t bit = UINT64_C(1) << number;
+
+	return registers->mask & bit ? registers->values[__builtin_popcountll(registers->mask & (bit - 1))] : 0;
+}
+
+static bool has_recorded_user_frames(const pfa_sample *sample)
+{
+	for (size_t i = 1; i < sample->callchain_length; i++) {
+		if (sample->callchain[i - 1] == PERF_CONTEXT_USER)
+			return true;
+	}
+	return false;
+}
+
+bool sample_needs_unwinding(const pfa_sample *sample)
+{
+	if (!sample->user_registers ||
+	    !(sample_session(sample)->sample.layout->public.sample_type & PERF_SAMPLE_STACK_USER))
+		return false;
+	/* Even without stack bytes, the registers tell where the thread entered the kernel. */
+	return !has_recorded_user_frames(sample) || (sample->user_stack_size > 0 && machine_of(sample) != EM_NONE);
+}
+
+void sample_unwind(const pfa_sample *sample, struct raw_stack *raw)
+{
+	const pfa_registers *registers = sample->user_registers;
+	const pfa_unwind_input input = {.register_mask = registers->mask,
+					.registers = registers->values,
+					.stack = sample->user_stack,
+					.stack_size = sample->user_stack_size,
+					.machine = machine_of(sample)};
+	uint64_t pc = register_value(registers, input.machine == EM_AARCH64 ? SAMPLED_AARCH64_PC : SAMPLED_X86_IP);
+
+	unwind_stack(sample_session(sample)->stacks, process_maps_of_stack(sample->thread->process, pc), &input,
+		     sample->time, raw);
+}
+
+void sample_restore_leaf_caller(const pfa_sample *sample, struct raw_stack *raw)
+{
+	if (!sample->user_registers || !sample->callchain || machine_of(sample) != EM_AARCH64)
+		return;
+
+	size_t leaf = 0;
+
+	while (leaf < raw->count && (raw->items[leaf].flags & PFA_FRAME_KERNEL))
+		leaf++;
+	if (leaf == raw->count)
+		return;
+
+	/* With frame pointers, perf samples the link register alone. */
+	const uint64_t registers[] = {register_value(sample->user_registers, SAMPLED_AARCH64_LR),
+				      raw->items[leaf].address};
+	const pfa_unwind_input input = {.register_mask =
+						UINT64_C(1) << SAMPLED_AARCH64_LR | UINT64_C(1) << SAMPLED_AARCH64_PC,
+					.registers = registers,
+					.machine = EM_AARCH64};
+	struct stack_table *table = sample_session(sample)->stacks;
+	pfa_maps *maps = process_maps_of_stack(sample->thread->process, raw->items[leaf].address);
+	uint64_t caller;
+
+	/* Some compilers describe a frame record only after the prologue, when the chain already has it. */
+	if (!unwind_leaf_caller(table, maps, &input, sample->time, &caller) ||
+	    (leaf + 1 < raw->count && raw->items[leaf + 1].address == caller))
+		return;
+
+	struct raw_frame frame = stack_table_frame(table, maps, caller, PFA_FRAME_RETURN_ADDRESS, sample->time);
+
+	/* At the limit on frames, the outermost one makes way. */
+	raw_stack_push(table->context, raw, frame);
+	if (leaf + 1 < raw->count) {
+		memmove(&raw->items[leaf + 2], &raw->items[leaf + 1], (raw->count - leaf - 2) * sizeof frame);
+		raw->items[leaf + 1] = frame;
+	}
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_SESSION_SAMPLE_UNWIND_H
+#define PFA_SESSION_SAMPLE_UNWIND_H
+
+#include "session/sample.h"
+
+/* Whether the user part of a sample's stack is to come from its registers and stack bytes. */
+bool sample_needs_unwinding(const pfa_sample *sample);
+
+/* Appends that part and sets raw->end. */
+void sample_unwind(const pfa_sample *sample, struct raw_stack *raw);
+
+/* An AArch64 leaf function has no frame record, so a recorded chain lacks its caller. This puts it in. */
+void sample_restore_leaf_caller(const pfa_sample *sample, struct raw_stack *raw);
+
+#endif
