@@ -51,6 +51,8 @@ struct pfa_dso {
 	struct line_index *lines; /* Made when first needed; see symbol/lines.h. */
 	struct call_frames *call_frames; /* Made when first needed; see symbol/call_frames.h. */
 
+	struct place *unnamed_representative; /* See place_of_function(). */
+
 	struct mapping mapping;
 	struct layout layout;
 	ARRAY(struct candidate *) candidates;

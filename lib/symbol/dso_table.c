@@ -24,6 +24,7 @@ struct path_entry {
 };
 
 struct dso_table {
+	struct refcount refs;
 	pfa_context *context;
 	struct table paths;
 	struct table by_build_id; /* One object for each, for adoption. */
@@ -34,8 +35,16 @@ struct dso_table *dso_table_new(pfa_context *context)
 {
 	struct dso_table *table = allocate(context, sizeof *table);
 
-	if (table)
-		table->context = context;
+	if (!table)
+		return NULL;
+	refcount_init(&table->refs, "object table");
+	table->context = context;
+	return table;
+}
+
+struct dso_table *dso_table_get(struct dso_table *table)
+{
+	refcount_take(&table->refs);
 	return table;
 }
 
@@ -43,7 +52,7 @@ void dso_table_free(struct dso_table *table)
 {
 	size_t position = 0;
 
-	if (!table)
+	if (!table || !refcount_drop(&table->refs))
 		return;
 	for (struct path_entry *entry; (entry = table_next(&table->paths, &position));) {
 		for (size_t i = 0; i < entry->objects.count; i++)

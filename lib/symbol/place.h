@@ -47,6 +47,15 @@ static inline pfa_symbol *place_symbol(struct place *place)
 	return place->symbol;
 }
 
+/* The one place that stands for all of its function, or for all that has no name in its object. */
+static inline struct place *place_of_function(struct place *place)
+{
+	pfa_symbol *symbol = place_symbol(place);
+	struct place **representative = symbol ? &symbol->representative : &place->dso->unnamed_representative;
+
+	return *representative ? *representative : (*representative = place);
+}
+
 /* The levels, innermost first, up to the one whose `inlined` is NULL. Never NULL. Opens the debug information. */
 const struct source_level *place_levels(struct place *place);
 

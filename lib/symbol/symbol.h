@@ -16,6 +16,7 @@ struct pfa_symbol {
 	uint64_t id;
 	uint64_t address, size;
 	const char *name, *linkage_name;
+	struct place *representative; /* See place_of_function(). */
 	bool inlined;
 	bool interrupt_entry; /* In a kernel chain, the frame after this one was interrupted, not calling. */
 };
