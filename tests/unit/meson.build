@@ -1,9 +1,16 @@
 # In alphabetical order. NAME is built from test_NAME.c.
 unit_tests = [
   'base',
+  'debug_files',
   'disassembler',
+  'dso',
+  'dso_table',
+  'jit',
+  'kernel',
   'lines',
+  'plt',
   'stitcher',
+  'symbol_table',
   'unwind_rules',
   'unwind_runs',
 ]

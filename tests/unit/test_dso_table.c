@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: MIT */
+#include "support/objects.h"
+#include "symbol/frame.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SECOND NANOSECONDS_PER_SECOND
+
+START_TEST(maps_of_one_file_share_an_object)
+{
+	struct recorded recorded = recorded_here(DEFAULTS);
+	struct mapped_file file = {.path = "/absent", .major = 8, .inode = 5};
+	pfa_dso *first = recorded_file(&recorded, file);
+
+	file.generation = 7;
+	ck_assert_ptr_eq(recorded_file(&recorded, file), first);
+	ck_assert_ptr_eq(recorded_file(&recorded, (struct mapped_file){.path = "/absent"}), first);
+	file.generation = 8;
+	ck_assert_ptr_ne(recorded_file(&recorded, file), first);
+	file = (struct mapped_file){.path = "/other", .build_id = {2, {1, 2}}};
+	first = recorded_file(&recorded, file);
+	file.build_id.bytes[0] = 9;
+	ck_assert_ptr_ne(recorded_file(&recorded, file), first);
+	file.build_id.bytes[0] = 1;
+	ck_assert_ptr_eq(recorded_file(&recorded, file), first);
+	ck_assert_ptr_eq(dso_table_memory(recorded.table, "[heap]"), dso_table_memory(recorded.table, "[heap]"));
+	ck_assert_uint_eq(dso_table_count(recorded.table), 5);
+	pfa_dso_get(first);
+	dso_table_sweep(recorded.table);
+	ck_assert_uint_eq(dso_table_count(recorded.table), 1);
+	ck_assert_ptr_eq(recorded_file(&recorded, file), first);
+	ck_assert_str_eq(name_at_offset(first, 0, 0), "");
+	ck_assert_uint_eq(pfa_dso_reason(first), PFA_REASON_FILE_NOT_FOUND);
+	pfa_dso_put(first);
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(another_build_gives_no_names_and_says_so)
+{
+	const char *path = build_program("program", "");
+	struct recorded recorded = recorded_here(DEFAULTS);
+	pfa_dso *dso = recorded_file(&recorded, mapping_of(path));
+
+	dso_table_list_build_id(recorded.table, path, &(struct build_id){2, {1, 2}});
+	ck_assert_str_eq(name_at_offset(dso, offset_in_file(path, "work"), 0), "");
+	ck_assert_uint_eq(pfa_dso_reason(dso), PFA_REASON_OTHER_BUILD);
+	assert_contains(find_warning(recorded.context, PFA_WARNING_OTHER_BUILD)->message, ", not 0102");
+	recorded_exit(&recorded);
+}
+END_TEST
+
+static void set_modified(const char *path, uint64_t time)
+{
+	const struct timespec when = {(time_t)(time / SECOND), (long)(time % SECOND)};
+
+	ck_assert_int_eq(utimensat(AT_FDCWD, path, (struct timespec[]){when, when}, 0), 0);
+}
+
+START_TEST(a_path_that_held_two_builds_names_only_the_later)
+{
+	const char *path = build_program("program", "");
+	uint64_t offset = offset_in_file(path, "hidden");
+	struct recorded recorded = recorded_here(DEFAULTS);
+	struct origin *origin = &recorded.context->origin;
+	struct mapped_file early = mapping_of(path);
+
+	build_program("newer", "-Dhidden=newer");
+	shell(_i == 0 ? "mv newer program" : "cat newer >program");
+	/* perf lists and caches what is there when it finishes. */
+	shell("mkdir -p .debug/.build-id/%s && cp program .debug/.build-id/%s/elf", build_id_path(path),
+	      build_id_path(path));
+
+	struct build_id listed = build_id_of_file(path);
+	struct mapped_file late = mapping_of(path);
+
+	origin->finished = wall_clock() + SECOND;
+	origin->started = origin->finished - 100 * SECOND;
+	origin->last_sample_time = 500 * SECOND;
+	set_modified(path, origin->finished - 50 * SECOND);
+	early.time = 410 * SECOND;
+	late.time = 490 * SECOND;
+	dso_table_list_build_id(recorded.table, path, &listed);
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, early), offset, 0), "");
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, late), offset, 0), "newer");
+	ck_assert_uint_eq(pfa_dso_reason(recorded_file(&recorded, early)), PFA_REASON_OTHER_BUILD);
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(build_ids_in_maps_name_both_builds_of_a_path)
+{
+	const char *path = build_program("program", "");
+	uint64_t offset = offset_in_file(path, "hidden");
+	struct mapped_file early = {.path = format("%s (deleted)", path), .build_id = build_id_of_file(path)};
+	struct recorded recorded = recorded_here((pfa_context_options){.build_id_cache = "cache"});
+
+	shell("mkdir -p cache/.build-id/%s && mv program cache/.build-id/%s/elf", build_id_path(path),
+	      build_id_path(path));
+	build_program("program", "-Dhidden=newer");
+
+	struct mapped_file late = {.path = path, .build_id = build_id_of_file(path)};
+
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, early), offset, 0), "hidden");
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, late), offset, 0), "newer");
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(a_later_copy_is_believed_with_a_build_id_or_elsewhere)
+{
+	enum { WITH_ID, ELSEWHERE, REPLACED, OVERWRITTEN };
+	const char *path = build_program("program", "");
+	struct mapped_file file = mapping_of(path);
+	struct build_id id = build_id_of_file(path);
+	struct recorded recorded = recorded_here(DEFAULTS);
+
+	recorded.context->origin.started = recorded.context->origin.finished -= SECOND;
+	if (_i != OVERWRITTEN)
+		shell("cp program copy && mv copy program");
+	if (_i == WITH_ID)
+		dso_table_list_build_id(recorded.table, path, &id);
+	if (_i == ELSEWHERE)
+		recorded_set_host(&recorded, "elsewhere");
+	set_modified(path, wall_clock());
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset_in_file(path, "work"), 0),
+			 _i < REPLACED ? "work" : "");
+	ck_assert_int_eq(find_warning(recorded.context, PFA_WARNING_UNVERIFIED) != NULL, _i == ELSEWHERE);
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(a_deleted_file_is_read_through_a_kept_descriptor)
+{
+	const char *path = build_program("program", "");
+	uint64_t offset = offset_in_file(path, "hidden");
+	struct recorded recorded = recorded_here((pfa_context_options){.descriptor_limit = 1});
+	pfa_dso *kept = recorded_file(&recorded, mapping_of(path));
+	pfa_dso *dropped = recorded_file(&recorded, (struct mapped_file){.path = format("%s (deleted)", path)});
+
+	dso_keep_descriptor(kept, open(path, O_RDONLY | O_CLOEXEC));
+	dso_keep_descriptor(dropped, open(path, O_RDONLY | O_CLOEXEC));
+	unlink(path);
+	build_program("program", "-Dhidden=newer");
+	ck_assert_str_eq(name_at_offset(kept, offset, 0), "hidden");
+	ck_assert_str_eq(name_at_offset(dropped, offset, 0), "");
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(a_running_process_leads_to_its_deleted_program)
+{
+	write_text("waits.c", "#include <unistd.h>\nint main(void) { close(1); return sleep(20); }");
+	shell("gcc waits.c -o waits");
+
+	struct mapped_file file = mapping_of(scratch_path("waits"));
+	uint64_t offset = offset_in_file("waits", "main");
+	struct recorded recorded = recorded_here(DEFAULTS);
+
+	file.pid = (int32_t)strtol(shell("./waits 2>/dev/null & echo $!"), NULL, 10);
+	file.path = format("%s (deleted)", file.path);
+	unlink("waits");
+
+	const char *name = name_at_offset(recorded_file(&recorded, file), offset, 0);
+
+	shell("kill %d", file.pid);
+	ck_assert_str_eq(name, "main");
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(the_local_vdso_serves_only_this_kernels_recordings)
+{
+	enum { LOCAL, ELSEWHERE, OTHER_ID, NARROW };
+	void *vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
+	uintptr_t function = vdso ? (uintptr_t)dlsym(vdso, "__vdso_clock_gettime") : 0;
+
+	skip_unless(function != 0 && sizeof function == 8, "this is not the vDSO of x86-64");
+
+	struct recorded recorded = recorded_here(DEFAULTS);
+	struct mapped_file file = {.path = "[vdso]", .end = _i == NARROW ? 0xf7f00000 : 0x7ffff7f00000};
+
+	if (_i == ELSEWHERE)
+		recorded_set_host(&recorded, "elsewhere");
+	if (_i == OTHER_ID)
+		file.build_id = (struct build_id){2, {1, 2}};
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), function - getauxval(AT_SYSINFO_EHDR), 0),
+			 _i == LOCAL ? "__vdso_clock_gettime" : "");
+	ck_assert_ptr_nonnull(
+		find_warning(recorded.context, _i == LOCAL ? PFA_WARNING_UNVERIFIED : PFA_WARNING_OTHER_BUILD));
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(adopted_and_native_symbols_are_the_same)
+{
+	const char *path = build_program("program", "");
+	uint64_t offset = offset_in_file(path, "work");
+	struct recorded from = recorded_here(DEFAULTS), to = recorded_here(DEFAULTS);
+	struct place *foreign = place_intern(recorded_file(&from, mapping_of(path)), offset, 0);
+
+	if (_i == 0)
+		recorded_file(&to, mapping_of(path));
+
+	struct place *adopted = dso_table_adopt_place(to.table, foreign, false);
+	pfa_dso *native = recorded_file(&to, mapping_of(path));
+
+	ck_assert_ptr_eq(adopted, place_intern(native, offset, 0));
+	ck_assert_ptr_eq(dso_table_adopt_symbol(to.table, foreign->symbol), dso_find_symbol(native, offset + 1, 0));
+	shell("cp program renamed");
+	ck_assert_ptr_eq(dso_table_adopt(to.table, recorded_file(&from, mapping_of(scratch_path("renamed")))), native);
+	recorded_exit(&from);
+	recorded_exit(&to);
+}
+END_TEST
+
+START_TEST(adopted_places_outlast_their_files)
+{
+	const char *path = build_program("program", "-no-pie");
+	uint64_t offset = offset_in_file(path, "work"), address = address_in_file(path, "work");
+	uint64_t unnamed = offset_in_file(path, "hidden");
+
+	shell("strip program");
+
+	struct recorded from = recorded_here(DEFAULTS), to = recorded_here(DEFAULTS);
+	pfa_dso *dso = recorded_file(&from, mapping_of(path));
+	struct place *place = place_intern(dso, offset, 0);
+	const struct source_level levels[] = {{symbol_intern_inlined(dso, "helper"), place_file_name(dso, "a.h"), 3},
+					      {NULL, place_file_name(dso, "a.c"), 9}};
+	struct frame_list frames = {0};
+
+	place_symbol(place);
+	place->levels = levels;
+	unlink(path);
+
+	struct place *const adopted[] = {dso_table_adopt_place(to.table, place, true),
+					 dso_table_adopt_place(to.table, place_intern(dso, unnamed, 0), true)};
+
+	recorded_exit(&from);
+	for (uint32_t i = 0; i < LENGTH_OF(adopted); i++)
+		frame_list_append(to.context, &frames, adopted[i], 0, PFA_FRAME_RETURN_ADDRESS,
+				  PFA_RESOLVE_INLINES | PFA_RESOLVE_LINES, i);
+	ck_assert_uint_eq(frames.count, 3);
+	ck_assert_str_eq(format("%s %s:%u", frames.items[0].symbol->name, frames.items[0].file, frames.items[0].line),
+			 "helper a.h:3");
+	ck_assert_str_eq(format("%s %s:%u", frames.items[1].symbol->name, frames.items[1].file, frames.items[1].line),
+			 "work a.c:9");
+	ck_assert_uint_eq(frames.items[1].elf_address, address + 1);
+	ck_assert_uint_eq(frames.items[2].reason, PFA_REASON_STRIPPED);
+	free(frames.items);
+	recorded_exit(&to);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_test(tests, maps_of_one_file_share_an_object);
+	tcase_add_test(tests, another_build_gives_no_names_and_says_so);
+	tcase_add_loop_test(tests, a_path_that_held_two_builds_names_only_the_later, 0, 2);
+	tcase_add_test(tests, build_ids_in_maps_name_both_builds_of_a_path);
+	tcase_add_loop_test(tests, a_later_copy_is_believed_with_a_build_id_or_elsewhere, 0, 4);
+	tcase_add_test(tests, a_deleted_file_is_read_through_a_kept_descriptor);
+	tcase_add_test(tests, a_running_process_leads_to_its_deleted_program);
+	tcase_add_loop_test(tests, the_local_vdso_serves_only_this_kernels_recordings, 0, 4);
+	tcase_add_loop_test(tests, adopted_and_native_symbols_are_the_same, 0, 2);
+	tcase_add_test(tests, adopted_places_outlast_their_files);
+}
