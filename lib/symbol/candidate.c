@@ -252,16 +252,27 @@ void candidate_release(pfa_dso *dso, struct candidate *candidate)
 	candidate->image = NULL;
 }
 
+void candidate_warn(pfa_dso *dso, const struct candidate *candidate)
+{
+	context_warn(dso->context,
+		     candidate->public.reason == PFA_REASON_OTHER_BUILD ? PFA_WARNING_OTHER_BUILD : PFA_WARNING_FILE,
+		     "%s gives no names: %s", path_for_message(candidate->public.path), candidate->public.detail);
+}
+
 const struct candidate *candidates_telling_refusal(const pfa_dso *dso)
 {
+	const struct candidate *first = NULL;
+
 	for (size_t i = 0; i < dso->candidates.count; i++) {
 		const struct candidate *candidate = dso->candidates.items[i];
+		uint32_t reason = candidate->public.reason;
 
-		if (candidate->public.reason != PFA_REASON_NONE &&
-		    candidate->public.reason != PFA_REASON_FILE_NOT_FOUND)
+		if (reason == PFA_REASON_RESTRICTED)
 			return candidate;
+		if (!first && reason != PFA_REASON_NONE && reason != PFA_REASON_FILE_NOT_FOUND)
+			first = candidate;
 	}
-	return NULL;
+	return first;
 }
 
 void candidates_explain_failure(pfa_dso *dso)
@@ -269,12 +280,8 @@ void candidates_explain_failure(pfa_dso *dso)
 	const struct candidate *candidate = candidates_telling_refusal(dso);
 
 	dso->reason = candidate ? candidate->public.reason : PFA_REASON_FILE_NOT_FOUND;
-	if (candidate) {
-		context_warn(dso->context,
-			     dso->reason == PFA_REASON_OTHER_BUILD ? PFA_WARNING_OTHER_BUILD : PFA_WARNING_FILE,
-			     "%s gives no names: %s", path_for_message(candidate->public.path),
-			     candidate->public.detail);
-	}
+	if (candidate)
+		candidate_warn(dso, candidate);
 }
 
 size_t input_read(const struct input *input, void *buffer, size_t size, uint64_t offset)

@@ -48,10 +48,11 @@ void candidate_keep_open(pfa_dso *dso, struct candidate *candidate, struct input
 /* Records why it is of no use, and releases what it holds. */
 void candidate_refuse(pfa_dso *dso, struct candidate *candidate, enum pfa_reason reason, const char *format, ...)
 	PRINTF_LIKE(4);
+void candidate_warn(pfa_dso *dso, const struct candidate *candidate);
 void candidate_set_detail(pfa_dso *dso, struct candidate *candidate, const char *detail);
 void candidate_release(pfa_dso *dso, struct candidate *candidate);
 
-/* The first candidate whose refusal says more than that it was not found, or NULL. */
+/* The refused candidate that best explains why there are no names. NULL if none was even found. */
 const struct candidate *candidates_telling_refusal(const pfa_dso *dso);
 /* Sets the object's reason from that candidate, and warns of it. */
 void candidates_explain_failure(pfa_dso *dso);

@@ -29,7 +29,7 @@ pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind kind, const char *path)
 	dso->name = kind == PFA_DSO_MODULE	       ? module_name(dso)
 		    : path[0] == '/' && path[1] == '/' ? dso->path
 						       : base_name(dso->path);
-	if (kind == PFA_DSO_KERNEL || kind == PFA_DSO_MODULE) {
+	if (kind == PFA_DSO_KERNEL || kind == PFA_DSO_MODULE || kind == PFA_DSO_VDSO) {
 		dso->kernel = arena_allocate(context, &dso->arena, sizeof *dso->kernel);
 		if (!dso->kernel || !dso->name) {
 			pfa_dso_put(dso);

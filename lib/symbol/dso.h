@@ -14,10 +14,10 @@
 struct mapping {
 	uint32_t major, minor;
 	uint64_t inode, generation;
-	uint64_t start, end, time; /* Of the first map. */
-	uint64_t modified;	   /* In a live session, when the file had last been written. */
-	bool has_build_id;	   /* The map record itself had the build id, so that cannot be a replacement's. */
-	bool overwritten;	   /* The file was written to after this map was made. */
+	uint64_t start, end; /* Of one map. */
+	uint64_t modified;   /* In a live session, when the file had last been written. */
+	bool has_build_id;   /* The map record itself had the build id, so that cannot be a replacement's. */
+	bool overwritten;    /* The file was written to after this map was made. */
 	bool deleted;
 	bool narrow; /* The vDSO of a 32-bit process. */
 };
@@ -61,7 +61,7 @@ struct pfa_dso {
 	struct table symbols;	  /* Those that were made, by range and name. */
 	struct table hits;	  /* The same, by the entry of a symbol table that they were made from. */
 	struct table file_names;  /* See place_file_name(). */
-	struct kernel *kernel;	  /* Of the main image and modules; see symbol/kernel.h. */
+	struct kernel *kernel;	  /* Of the main image, modules and the vDSO; see symbol/kernel.h. */
 	struct jit *jit;	  /* See symbol/jit.h. */
 	struct frame_list *batch; /* The result of pfa_dso_resolve(). */
 	enum pfa_reason reason;

@@ -236,7 +236,8 @@ static bool is_same_file(const pfa_dso *dso, const struct mapping *mapping, cons
 }
 
 /* A file that is overwritten keeps its inode, so only its time tells the builds apart. */
-static void note_overwriting(const struct dso_table *table, struct path_entry *entry, struct mapping *mapping)
+static void note_overwriting(const struct dso_table *table, struct path_entry *entry, uint64_t time,
+			     struct mapping *mapping)
 {
 	const pfa_context *context = table->context;
 	struct stat status;
@@ -255,7 +256,7 @@ static void note_overwriting(const struct dso_table *table, struct path_entry *e
 	if (context->origin.live)
 		mapping->modified = entry->modified;
 	else
-		mapping->overwritten = origin_mapped_before(context, mapping->time, entry->modified);
+		mapping->overwritten = origin_mapped_before(context, time, entry->modified);
 }
 
 static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, const struct mapped_file *file,
@@ -268,7 +269,6 @@ static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, c
 				  file->generation,
 				  file->start,
 				  file->end,
-				  file->time,
 				  .has_build_id = file->build_id.size > 0,
 				  .deleted = ends_with(file->path, DELETED_SUFFIX),
 				  .narrow = kind == PFA_DSO_VDSO && file->end > 0 && file->end <= UINT64_C(1) << 32};
@@ -278,7 +278,7 @@ static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, c
 	if (!entry)
 		return NULL;
 	if (kind == PFA_DSO_FILE)
-		note_overwriting(table, entry, &mapping);
+		note_overwriting(table, entry, file->time, &mapping);
 
 	const struct path_entry *narrow_listing = mapping.narrow ? find_entry(table, "[vdso32]") : NULL;
 	const struct build_id *id = mapping.has_build_id ? &file->build_id
@@ -301,6 +301,15 @@ static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, c
 			dso->build_id = *id;
 	} else if (dso->mapping.generation == 0 && dso->mapping.inode == mapping.inode) {
 		dso->mapping.generation = mapping.generation;
+	}
+	if (dso->kernel && !dso->kernel->main_image)
+		dso->kernel->main_image =
+			pfa_dso_get(next_recent(find_entry(table, kernel_path), PFA_DSO_KERNEL, &(size_t){0}));
+	/* The latest process to map it is the likeliest to be running when its file is needed. */
+	if (!dso->loaded && kind == PFA_DSO_FILE) {
+		dso->pid = file->pid;
+		dso->mapping.start = file->start;
+		dso->mapping.end = file->end;
 	}
 	return dso;
 }
@@ -386,13 +395,7 @@ pfa_dso *dso_table_kernel(struct dso_table *table, const char *reference_symbol,
 
 pfa_dso *dso_table_module(struct dso_table *table, const struct mapped_file *file)
 {
-	bool is_new;
-	pfa_dso *dso = intern_mapped(table, PFA_DSO_MODULE, file, &is_new);
-
-	if (dso && !dso->kernel->main_image)
-		dso->kernel->main_image =
-			pfa_dso_get(next_recent(find_entry(table, kernel_path), PFA_DSO_KERNEL, &(size_t){0}));
-	return dso;
+	return intern_mapped(table, PFA_DSO_MODULE, file, &(bool){false});
 }
 
 pfa_dso *dso_table_kernel_code(struct dso_table *table, const char *name, uint64_t size)
@@ -420,8 +423,10 @@ pfa_dso *dso_table_counterpart(struct dso_table *table, const pfa_dso *foreign)
 		if (dso->build_id.size == 0)
 			dso_load(dso);
 		if (foreign->kind == PFA_DSO_KERNEL_CODE ? dso->mapping.end == foreign->mapping.end
-							 : ids_agree(&dso->build_id, &foreign->build_id))
+							 : ids_agree(&dso->build_id, &foreign->build_id)) {
+			index_build_id(table, dso);
 			return dso;
+		}
 	}
 	dso = find_by_build_id(table, foreign);
 	if (dso)

@@ -87,7 +87,11 @@ static uint32_t checksum_of(const struct input *input)
 static const char *doubt_without_id(const struct attempt *attempt, enum trust trust)
 {
 	const struct input *input = &attempt->file->input;
+	uint64_t modified_when_mapped = attempt->dso->mapping.modified;
 
+	if (modified_when_mapped != 0 && modified_when_mapped != attempt->file->candidate->modified &&
+	    origin_is_mapped_file(attempt->dso, input))
+		return "it was overwritten after it was mapped";
 	if (trust == TRUST_NONE)
 		return "there is no build id to verify it by";
 	if (trust == TRUST_CHECKSUM &&
@@ -260,6 +264,18 @@ bool dso_open_for(pfa_dso *dso, enum file_need need, struct elf_file *file)
 		return true;
 	dso->search->hopeless |= 1U << need;
 	return false;
+}
+
+void dso_close_search(pfa_dso *dso, struct candidate *code)
+{
+	if (!dso->search && !(dso->search = begin_search(dso)))
+		return;
+	dso->search->hopeless = UINT32_MAX;
+	dso->search->code = code;
+	if (code) {
+		code->provides = 1U << NEED_CODE;
+		code->public.uses = use_of_need[NEED_CODE];
+	}
 }
 
 bool dso_open_code(pfa_dso *dso, struct input *input)

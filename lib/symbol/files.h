@@ -20,6 +20,9 @@ enum file_need {
 
 bool dso_open_for(pfa_dso *dso, enum file_need need, struct elf_file *file);
 
+/* Ends the search for good. `code`, which may be NULL, is then the only file that has the object's code. */
+void dso_close_search(pfa_dso *dso, struct candidate *code);
+
 /* The bytes of the file that the layout was read from. */
 bool dso_open_code(pfa_dso *dso, struct input *input);
 

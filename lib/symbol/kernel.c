@@ -153,6 +153,12 @@ static const struct kallsyms *running_list(pfa_dso *dso)
 	return kernel->running_list = list;
 }
 
+bool kernel_is_running(pfa_dso *main_image)
+{
+	dso_load(main_image);
+	return running_list(main_image) != NULL;
+}
+
 static void use_list(pfa_dso *dso, const struct kallsyms *list, const struct symbol_table *table, uint64_t shift)
 {
 	list->candidate->public.uses |= PFA_USE_SYMBOLS;
@@ -162,10 +168,47 @@ static void use_list(pfa_dso *dso, const struct kallsyms *list, const struct sym
 	dso->reason = PFA_REASON_NO_SYMBOL;
 }
 
+/* `perf record --kcore` saves the kernel's text beside its list, at the addresses that it had. */
+static void use_saved_text(pfa_dso *dso)
+{
+	const char *list_path = dso->context->origin.kallsyms;
+	struct candidate *core =
+		list_path ? candidate_at(dso, "%.*skcore", (int)(base_name(list_path) - list_path), list_path) : NULL;
+	struct elf_file file;
+
+	if (core && elf_file_open(dso, core, &file)) {
+		elf_read_layout(dso, &file);
+		elf_file_close(&file);
+		dso_close_search(dso, core);
+	}
+}
+
+static void use_main_list(pfa_dso *dso)
+{
+	const struct kallsyms *list = kept_list(dso);
+	uint64_t reference;
+
+	if (!list && !dso->names)
+		list = running_list(dso);
+	if (list && find_reference(dso, &list->symbols, list->candidate, &reference)) {
+		use_list(dso, list, &list->symbols, dso->layout.bias - reference);
+		dso->layout.known = true;
+	}
+}
+
+/* The caller should hear that a file which it named was passed over, even though another gave names. */
+static void warn_if_refused(pfa_dso *dso, const char *path)
+{
+	for (size_t i = 0; path && i < dso->candidates.count; i++) {
+		if (strcmp(dso->candidates.items[i]->public.path, path) == 0 &&
+		    dso->candidates.items[i]->public.reason != PFA_REASON_NONE)
+			candidate_warn(dso, dso->candidates.items[i]);
+	}
+}
+
 void kernel_load(pfa_dso *dso)
 {
 	const pfa_context_options *options = &dso->context->options;
-	uint64_t reference;
 
 	dso->kernel->build_id_recorded = dso->build_id.size > 0;
 	if (!dso->layout.known)
@@ -174,21 +217,16 @@ void kernel_load(pfa_dso *dso)
 	if (dso->names) {
 		dso->reason = PFA_REASON_NO_SYMBOL;
 		dso->layout.known = true;
-		if (!options->kallsyms || options->vmlinux)
-			return;
-	} else if (dso->search) {
-		/* Without its symbols an image cannot be placed, so its code and lines would be those of other
-		 * addresses. */
-		dso->search->hopeless = UINT32_MAX;
+	} else {
+		/* An image that cannot be placed would give the code and lines of other addresses. */
+		dso_close_search(dso, NULL);
+		use_saved_text(dso);
 	}
-
-	const struct kallsyms *list = kept_list(dso);
-
-	if (!list && !dso->names)
-		list = running_list(dso);
-	if (list && find_reference(dso, &list->symbols, list->candidate, &reference)) {
-		use_list(dso, list, &list->symbols, dso->layout.bias - reference);
-		dso->layout.known = true;
+	if (!dso->names || (options->kallsyms && !options->vmlinux))
+		use_main_list(dso);
+	if (dso->reason == PFA_REASON_NO_SYMBOL) {
+		warn_if_refused(dso, options->vmlinux);
+		warn_if_refused(dso, options->kallsyms);
 	}
 }
 

@@ -13,10 +13,10 @@ struct kernel {
 	bool kept_list_sought, running_list_sought;
 	bool build_id_recorded;
 
-	/* A module. */
+	/* A module or the vDSO. */
 	pfa_dso *main_image; /* Counted. NULL if the recording has none. */
 
-	/* Both, when names come from a list: a listed address plus `shift` is an ELF address. */
+	/* When names come from a list: a listed address plus `shift` is an ELF address. */
 	const struct kallsyms *list;
 	const struct symbol_table *listed;
 	uint64_t shift;
@@ -25,6 +25,9 @@ struct kernel {
 /* These fill in the layout, names and reason. */
 void kernel_load(pfa_dso *dso);
 void module_load(pfa_dso *dso);
+
+/* Whether the recorded kernel proves to be the one that runs here. */
+bool kernel_is_running(pfa_dso *main_image);
 
 /* Lends the symbol of an object whose names come from a list, or NULL. */
 pfa_symbol *kernel_listed_symbol(pfa_dso *dso, uint64_t elf_address);

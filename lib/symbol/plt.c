@@ -11,7 +11,14 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum { LONGEST_STUB_NAME = 4096, MOST_SECTIONS = 16, X86_STUB_SIZE = 16, AARCH64_STUB_SIZE = 24 };
+enum {
+	LONGEST_STUB_NAME = 4096,
+	MOST_SECTIONS = 16,
+	X86_STUB_SIZE = 16,
+	RETPOLINE_STUB_SIZE = 32,
+	AARCH64_STUB_SIZE = 24,
+	ARM_STUB_SIZE = 16
+};
 
 struct stub {
 	uint64_t address, limit;
@@ -60,6 +67,13 @@ static bool decode_x86(struct cursor *code, uint16_t machine, uint64_t got, stru
 		stub->by_index = true;
 		return !code->overrun;
 	}
+	/* mov slot(%rip), %r11: a retpoline */
+	if (machine == EM_X86_64 && skip_bytes(code, "\x4c\x8b\x1d", 3)) {
+		stub->slot = signed_u32(code);
+		stub->slot += stub->address + (uint64_t)(code->next - start);
+		stub->limit = stub->address + RETPOLINE_STUB_SIZE;
+		return !code->overrun;
+	}
 	/* mov $index, %r11d: mold */
 	if (skip_bytes(code, "\x41\xbb", 2))
 		cursor_u32(code);
@@ -94,20 +108,49 @@ static bool decode_aarch64(struct cursor *code, struct stub *stub)
 	return true;
 }
 
+/* add ip, pc, #a; add ip, ip, #b (once or twice); ldr pc, [ip, #c]! */
+static bool decode_arm(struct cursor *code, struct stub *stub)
+{
+	uint32_t slot = (uint32_t)stub->address + 8, word = cursor_u32(code);
+
+	if (word >> 12 != 0xe28fc)
+		return false;
+	for (int additions = 0; additions < 3 && (additions == 0 || word >> 12 == 0xe28cc); additions++) {
+		unsigned rotation = (word >> 8 & 0xf) * 2;
+
+		slot += (word & 0xff) >> rotation | (word & 0xff) << (32 - rotation) % 32;
+		word = cursor_u32(code);
+	}
+	stub->slot = slot + (word & 0xfff);
+	stub->limit = stub->address + ARM_STUB_SIZE;
+	return word >> 12 == 0xe5bcf;
+}
+
+static bool is_x86(uint16_t machine)
+{
+	return machine == EM_X86_64 || machine == EM_386;
+}
+
+static bool decode_stub(struct cursor *code, uint16_t machine, uint64_t got, struct stub *stub)
+{
+	if (is_x86(machine))
+		return decode_x86(code, machine, got, stub);
+	return machine == EM_AARCH64 ? decode_aarch64(code, stub) : decode_arm(code, stub);
+}
+
 static void decode_section(struct stub_reader *reader, const GElf_Shdr *header, const Elf_Data *data)
 {
-	size_t alignment = reader->machine == EM_AARCH64 ? 4 : 8;
+	size_t alignment = is_x86(reader->machine) ? 8 : 4;
 	uint64_t got = reader->machine == EM_386 ? address_of_got(reader) : 0;
 	const uint8_t *bytes = data->d_buf;
 
 	for (size_t offset = 0; offset < data->d_size;) {
-		/* Both instruction sets are little-endian, whatever the data is. */
+		/* These instruction sets are little-endian, whatever the data is. */
 		struct cursor code =
 			cursor_over(bytes + offset, data->d_size - offset, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 		struct stub stub = {.address = header->sh_addr + offset};
 
-		if (!(reader->machine == EM_AARCH64 ? decode_aarch64(&code, &stub)
-						    : decode_x86(&code, reader->machine, got, &stub))) {
+		if (!decode_stub(&code, reader->machine, got, &stub)) {
 			offset += alignment;
 			continue;
 		}
@@ -128,12 +171,10 @@ static void count_section(struct stub_reader *reader, const GElf_Shdr *header, c
 {
 	static const struct {
 		uint16_t machine, header_size, stub_size;
-	} layouts[] = {{EM_ARM, 20, 12}, {EM_RISCV, 32, 16}, {EM_S390, 32, 32}, {258 /* LoongArch */, 32, 16}};
+	} layouts[] = {{EM_RISCV, 32, 16}, {EM_S390, 32, 32}, {258 /* LoongArch */, 32, 16}};
 	GElf_Shdr relocations;
 
-	if ((!elf_file_section(reader->file, ".rela.plt", &relocations) &&
-	     !elf_file_section(reader->file, ".rel.plt", &relocations)) ||
-	    relocations.sh_entsize == 0)
+	if (!elf_file_section(reader->file, ".rela.plt", &relocations) || relocations.sh_entsize == 0)
 		return;
 
 	uint64_t count = MIN(relocations.sh_size / relocations.sh_entsize, MOST_SYMBOLS);
@@ -154,7 +195,7 @@ static void count_section(struct stub_reader *reader, const GElf_Shdr *header, c
 static void find_stubs(struct stub_reader *reader)
 {
 	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"};
-	bool decodable = reader->machine == EM_X86_64 || reader->machine == EM_386 || reader->machine == EM_AARCH64;
+	bool decodable = is_x86(reader->machine) || reader->machine == EM_AARCH64 || reader->machine == EM_ARM;
 	GElf_Shdr header;
 
 	for (size_t i = 0; i < (decodable ? LENGTH_OF(sections) : 1); i++) {

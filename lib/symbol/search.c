@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "symbol/debuginfod.h"
+#include "symbol/kernel.h"
 #include "symbol/origin.h"
 
 #include <inttypes.h>
@@ -186,13 +187,19 @@ static bool try_own_vdso(const struct attempt *attempt)
 	pfa_dso *dso = attempt->dso;
 	bool verified = attempt->search->id.size > 0;
 
-	if (!first_time(attempt, ASKED_FOR_OWN_VDSO) ||
-	    !attempt_try(attempt, own_vdso(dso), origin_is_local(dso->context) ? TRUST_VOUCHED : TRUST_NONE))
+	if (!first_time(attempt, ASKED_FOR_OWN_VDSO))
+		return false;
+
+	/* An unfinished recording names no host, but has the address of its kernel. */
+	bool is_local = verified || origin_is_local(dso->context) ||
+			(dso->kernel->main_image && kernel_is_running(dso->kernel->main_image));
+
+	if (!attempt_try(attempt, own_vdso(dso), is_local ? TRUST_VOUCHED : TRUST_NONE))
 		return false;
 	if (!verified && dso->context->origin.is_recording && !dso->context->origin.live) {
 		context_warn(dso->context, PFA_WARNING_UNVERIFIED,
-			     "the recording has no build id for the vDSO; this machine's is used, as host name and "
-			     "release match");
+			     "the recording has no build id for the vDSO; this machine's is used, as nothing recorded "
+			     "differs");
 	}
 	return true;
 }
