@@ -109,12 +109,18 @@ START_TEST(other_machines_files_are_read)
 	      targets[_i]);
 
 	pfa_dso *dso = open_object("far.so", DEFAULTS);
+	uint64_t first = strtoull(shell("llvm-objdump -d far.so | grep '<first>:'"), NULL, 16);
 	uint64_t second = strtoull(shell("llvm-objdump -d far.so | grep '<second>:'"), NULL, 16);
 	size_t size;
 	const uint8_t *id = pfa_dso_build_id(dso, &size);
 
 	ck_assert_str_eq(name_at_address(dso, second), "second");
-	ck_assert_str_eq(name_at_address(dso, second - 1), "first");
+	ck_assert_str_eq(name_at_address(dso, first + 2), "first");
+	ck_assert_str_eq(
+		name_at_address(
+			dso, strtoull(shell("llvm-objdump -h far.so | awk '$2 == \".plt\" { print $4 }'"), NULL, 16) +
+				     (_i == 2 ? 16 : 32)),
+		"first@plt");
 	ck_assert_uint_eq(size, 20);
 	ck_assert_mem_eq(id, build_id_of_file("far.so").bytes, size);
 	pfa_dso_put(dso);

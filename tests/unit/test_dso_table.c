@@ -134,6 +134,25 @@ START_TEST(a_later_copy_is_believed_with_a_build_id_or_elsewhere)
 }
 END_TEST
 
+START_TEST(a_live_session_tells_overwritten_files_apart)
+{
+	const char *path = build_program("program", "");
+	uint64_t offset = offset_in_file(path, "hidden");
+	struct recorded recorded = recorded_here(DEFAULTS);
+
+	recorded.context->origin.live = true;
+
+	pfa_dso *early = recorded_file(&recorded, mapping_of(path));
+
+	dso_keep_descriptor(early, open(path, O_RDONLY | O_CLOEXEC));
+	shell("cat %s >program", build_program("newer", "-Dhidden=newer"));
+	set_modified(path, wall_clock() + SECOND);
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, mapping_of(path)), offset, 0), "newer");
+	ck_assert_str_eq(name_at_offset(early, offset, 0), "");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 START_TEST(a_deleted_file_is_read_through_a_kept_descriptor)
 {
 	const char *path = build_program("program", "");
@@ -200,6 +219,9 @@ START_TEST(adopted_and_native_symbols_are_the_same)
 {
 	const char *path = build_program("program", "");
 	uint64_t offset = offset_in_file(path, "work");
+
+	shell("cp program renamed");
+
 	struct recorded from = recorded_here(DEFAULTS), to = recorded_here(DEFAULTS);
 	struct place *foreign = place_intern(recorded_file(&from, mapping_of(path)), offset, 0);
 
@@ -211,7 +233,6 @@ START_TEST(adopted_and_native_symbols_are_the_same)
 
 	ck_assert_ptr_eq(adopted, place_intern(native, offset, 0));
 	ck_assert_ptr_eq(dso_table_adopt_symbol(to.table, foreign->symbol), dso_find_symbol(native, offset + 1, 0));
-	shell("cp program renamed");
 	ck_assert_ptr_eq(dso_table_adopt(to.table, recorded_file(&from, mapping_of(scratch_path("renamed")))), native);
 	recorded_exit(&from);
 	recorded_exit(&to);
@@ -263,6 +284,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_path_that_held_two_builds_names_only_the_later, 0, 2);
 	tcase_add_test(tests, build_ids_in_maps_name_both_builds_of_a_path);
 	tcase_add_loop_test(tests, a_later_copy_is_believed_with_a_build_id_or_elsewhere, 0, 4);
+	tcase_add_test(tests, a_live_session_tells_overwritten_files_apart);
 	tcase_add_test(tests, a_deleted_file_is_read_through_a_kept_descriptor);
 	tcase_add_test(tests, a_running_process_leads_to_its_deleted_program);
 	tcase_add_loop_test(tests, the_local_vdso_serves_only_this_kernels_recordings, 0, 4);

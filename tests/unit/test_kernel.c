@@ -165,6 +165,25 @@ START_TEST(a_vmlinux_is_relocated_and_verified)
 }
 END_TEST
 
+START_TEST(code_comes_from_the_text_saved_with_a_recording)
+{
+	struct recorded recorded = recorded_here((pfa_context_options){.vmlinux = build_program("other", "")});
+	uint8_t code[4];
+
+	write_text("text.s", ".text\n.skip 0x100\n.ascii \"code\"\n");
+	shell("mkdir kcore_dir && gcc -c text.s && ld -e0 -Ttext=0x7a000000 text.o -o kcore_dir/kcore");
+	write_text("kcore_dir/kallsyms", list);
+	recorded.context->origin.kallsyms = copy_string(NULL, "kcore_dir/kallsyms");
+
+	pfa_dso *kernel = dso_table_kernel(recorded.table, "_text", 0x7a000000, &some_id);
+
+	ck_assert_uint_eq(dso_read_symbol_code(dso_find_symbol(kernel, 0x100, 0), code, sizeof code), sizeof code);
+	ck_assert_mem_eq(code, "code", sizeof code);
+	assert_contains(find_warning(recorded.context, PFA_WARNING_OTHER_BUILD)->message, "other gives no names");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 START_TEST(a_module_is_laid_out_as_the_kernel_loads_it)
 {
 	static const struct {
@@ -241,6 +260,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, an_unusable_list_says_why, 0, 3);
 	tcase_add_loop_test(tests, the_running_kernel_names_only_its_own_recordings, 0, 7);
 	tcase_add_loop_test(tests, a_vmlinux_is_relocated_and_verified, 0, 3);
+	tcase_add_test(tests, code_comes_from_the_text_saved_with_a_recording);
 	tcase_add_loop_test(tests, a_module_is_laid_out_as_the_kernel_loads_it, 0, 4);
 	tcase_add_test(tests, a_bpf_program_is_one_symbol);
 	tcase_add_test(tests, two_boots_of_one_kernel_merge_into_the_same_symbols);
