@@ -189,8 +189,9 @@ void symbol_table_finish(pfa_context *context, struct symbol_table *table)
 		return;
 	table->starts = allocate_uninitialised(context, most_ranges * sizeof *table->starts);
 	table->owners = allocate_uninitialised(context, most_ranges * sizeof *table->owners);
-	if (table->starts && table->owners)
-		flatten(context, table);
+	if (!table->starts || !table->owners)
+		return;
+	flatten(context, table);
 	if (table->range_count > 0)
 		slice(context, table);
 }
