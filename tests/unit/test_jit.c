@@ -24,8 +24,7 @@ START_TEST(untidy_maps_read_as_clean_ones)
 		"1000 20 JS:*hot /a b.js:1\n1020 10 next\n",
 		"1000 20 JS:*hot /a b.js:1\r\n1020 10 next\r\n",
 		"0x1000\t0X20\tJS:*hot /a b.js:1 \n\n\n  0x0000000000001020   10 next",
-		"\xef\xbb\xbf"
-		"1000 20 JS:*hot /a b.js:1\nrubbish\n1030 10\n1030 0 empty\n1020 10 next\n1030 1",
+		"\357\273\2771000 20 JS:*hot /a b.js:1\nrubbish\n1030 10\n1030 0 empty\n1020 10 next\n1030 1",
 		"1000 30 older\n1020 10 next\n1000 20 JS:*hot /a b.js:1\n1000 20 JS:*ho",
 		"1000 20 JS:*hot /a b.js:1\n1030 ffffffffffffffff wraps\n10000000000001030 10 too long\n1020 10 next\n",
 	};
