@@ -20,7 +20,7 @@ enum pfa_stack_end {
 	PFA_STACK_CHAIN_ENDED = 2,     /**< The recorded chain ends here, which need not be the outermost frame. */
 	PFA_STACK_DEPTH_LIMIT = 3,     /**< The limit on frames was reached. */
 	PFA_STACK_BYTES_ENDED = 4,     /**< The next frame lies outside the sampled stack bytes. */
-	PFA_STACK_NO_MAP = 5,	       /**< The last address, or the one that would follow, is in no map. */
+	PFA_STACK_NO_MAP = 5,	       /**< The last address, or the next one, is in no map of code. */
 	PFA_STACK_NO_UNWIND_INFO = 6,  /**< The code has neither unwind rules nor a usable frame pointer. */
 	PFA_STACK_BAD_UNWIND_INFO = 7, /**< The rules are damaged, or lead nowhere. */
 	PFA_STACK_NO_REGISTER = 8,     /**< A register that the rules need was not sampled. */

@@ -118,8 +118,8 @@ ALWAYS_INLINE bool enter_caller(struct walk *walk, uint64_t address, uint32_t fl
 		walk->frame = find_signed_frame(walk, address, flags);
 	else
 		walk->frame = stack_table_frame(walk->table, walk->maps, address, flags, walk->time);
-	/* A signal can come from a jump to nowhere, but a return address in no map is most likely none at all. */
-	if (UNLIKELY(!walk->frame.place)) {
+	/* A signal can come from a jump to nowhere, but a return address outside code is none at all. */
+	if (UNLIKELY(!walk->frame.place || place_unwind_rule(walk->frame.place)->kind == RULE_NOT_CODE)) {
 		walk->frame.address = address;
 		if (flags & PFA_FRAME_RETURN_ADDRESS)
 			return unwind_stop(&walk->state, address == 0 ? PFA_STACK_COMPLETE : PFA_STACK_NO_MAP);
@@ -285,7 +285,8 @@ ALWAYS_INLINE bool step(struct walk *walk, const struct unwind_rule *rule)
 	if (UNLIKELY(rule->kind != RULE_EXACT)) {
 		bool was_read_from_code = rule->kind == RULE_IF_INTERRUPTED || rule->kind == RULE_AFTER_CLONE;
 
-		if (rule->kind == RULE_NONE || (was_read_from_code && !is_interrupted(walk)))
+		if (rule->kind == RULE_NONE || rule->kind == RULE_NOT_CODE ||
+		    (was_read_from_code && !is_interrupted(walk)))
 			return step_by_frame_pointer(walk);
 		if (rule->kind == RULE_OUTERMOST || (rule->kind == RULE_AFTER_CLONE && is_new_thread(state)))
 			return unwind_stop(state, PFA_STACK_COMPLETE);

@@ -11,7 +11,7 @@ struct call_frames {
 	struct table rules; /* Most places have the same rule as many others. */
 };
 
-static const struct unwind_rule no_rule = {.kind = RULE_NONE};
+static const struct unwind_rule no_rule = {.kind = RULE_NONE}, not_code = {.kind = RULE_NOT_CODE};
 
 static uint8_t address_size(const struct elf_file *file)
 {
@@ -149,9 +149,16 @@ static const struct unwind_rule *intern_rule(pfa_dso *dso, const struct unwind_r
 static const struct unwind_rule *find_rule(struct place *place)
 {
 	pfa_dso *dso = place->dso;
-	uint64_t address = 0;
-	struct call_frames *frames =
-		dso_has_file_offsets(dso) && dso_locate(dso, place->offset, &address) ? open_call_frames(dso) : NULL;
+	uint64_t address;
+
+	if (dso->kind == PFA_DSO_MEMORY)
+		return &not_code;
+	if (!dso_has_file_offsets(dso) || !dso_locate(dso, place->offset, &address))
+		return &no_rule;
+	if (!dso_segment_at_offset(dso, place->offset)->executable)
+		return &not_code;
+
+	struct call_frames *frames = open_call_frames(dso);
 
 	if (!frames)
 		return &no_rule;

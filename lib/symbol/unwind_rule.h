@@ -43,7 +43,8 @@ struct recovery {
 };
 
 enum unwind_rule_kind {
-	RULE_NONE, /* Only a frame pointer can help. */
+	RULE_NONE,     /* Only a frame pointer can help. */
+	RULE_NOT_CODE, /* The same, and no call returns there. */
 	RULE_DAMAGED,
 	RULE_OUTERMOST,
 	RULE_EXACT,

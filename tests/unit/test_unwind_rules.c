@@ -256,6 +256,15 @@ START_TEST(code_without_rules_is_left_by_its_frame_pointer)
 }
 END_TEST
 
+START_TEST(a_pointer_to_data_is_no_return_address)
+{
+	begin(EM_X86_64, format("%s.data\n.quad 0\nvariable: .quad 0", with_rules("")));
+	thread.words[0] = at("variable");
+	ck_assert_str_eq(unwind(at("f"), PFA_STACK_NO_MAP), "f");
+	unload();
+}
+END_TEST
+
 START_TEST(both_threads_of_a_clone_are_unwound)
 {
 	begin(EM_X86_64, "function clone\nnop\nsyscall\nafter: test %rax, %rax\njl 1f\njz 1f\nret\n1: nop");
@@ -483,6 +492,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, expressions_have_their_values);
 	tcase_add_test(tests, rules_that_go_in_circles_end);
 	tcase_add_test(tests, code_without_rules_is_left_by_its_frame_pointer);
+	tcase_add_test(tests, a_pointer_to_data_is_no_return_address);
 	tcase_add_test(tests, both_threads_of_a_clone_are_unwound);
 	tcase_add_test(tests, a_file_without_section_headers_has_rules);
 	tcase_add_test(tests, aarch64_frame_records_lead_back_to_rules);
