@@ -8,7 +8,8 @@ PFA_BEGIN_DECLARATIONS
 
 /**
  * @defgroup filter Filters
- * A test of samples. A sample passes if, for each key that has values, it matches one of them.
+ * A test of samples. A sample passes if, for each key that has values, it matches one of them. Where
+ * branches are counted, `dso` and `symbol` are tested on each branch, which passes if either of its ends does.
  * @{
  */
 

@@ -42,14 +42,16 @@ enum pfa_histogram_flag {
 	PFA_HISTOGRAM_CHILDREN = 1 << 1, /**< Keep stacks, give callers rows too, and sort by children totals. */
 	PFA_HISTOGRAM_INLINES = 1 << 2,	 /**< Count inlined calls as frames of those stacks. */
 	/** Count each branch as a sample of period 1. A branch key implies it; other keys describe the source. */
-	PFA_HISTOGRAM_BRANCHES = 1 << 3
+	PFA_HISTOGRAM_BRANCHES = 1 << 3,
+	/** Keep stacks with the exact address of each frame, not only its function. pprof exports then have lines. */
+	PFA_HISTOGRAM_FRAME_ADDRESSES = 1 << 4
 };
 
 /** Options of a histogram. */
 typedef struct pfa_histogram_options {
 	uint64_t size;	    /**< `sizeof(pfa_histogram_options)`. */
 	uint64_t flags;	    /**< ::pfa_histogram_flag bits. */
-	pfa_filter *filter; /**< Only samples that pass are counted. The histogram takes its own reference. */
+	pfa_filter *filter; /**< Only what passes is counted. The histogram takes its own reference. */
 } pfa_histogram_options;
 
 /** The totals of one event. */

@@ -41,7 +41,8 @@ typedef struct pfa_source_ops {
 	pfa_status (*describe)(void *user, pfa_environment *environment, pfa_error *error);
 	/**
 	 * Stores the next bytes of a stream of perf records in `buffer`, at least one and at most `capacity`, and
-	 * sets `size`. A record may be split between calls. Returns ::PFA_OK, ::PFA_END, ::PFA_AGAIN or a failure.
+	 * sets `size`. A record may be split between calls. Records are held back until the second
+	 * FINISHED_ROUND record after them, or the end. Returns ::PFA_OK, ::PFA_END, ::PFA_AGAIN or a failure.
 	 */
 	pfa_status (*read)(void *user, uint32_t stream, uint8_t *buffer, size_t capacity, size_t *size,
 			   pfa_error *error);
