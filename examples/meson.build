@@ -1,1 +1,29 @@
-executable('addr2line', 'addr2line.c', dependencies: perfanalysis_dep)
+examples_wanted = get_option('examples')
+yajl_dep = dependency('yajl', include_type: 'system', required: examples_wanted)
+
+# One job each, and nothing but the library.
+foreach name : ['addr2line', 'top_symbols']
+  executable(name, name + '.c', dependencies: perfanalysis_dep)
+endforeach
+
+if not yajl_dep.found()
+  subdir_done()
+endif
+
+common_dep = declare_dependency(
+  link_with: static_library(
+    'common',
+    'common/input.c',
+    'common/json.c',
+    'common/options.c',
+    'common/report_json.c',
+    'common/report_text.c',
+    'common/terminal.c',
+    'common/unnamed.c',
+    dependencies: [perfanalysis_dep, yajl_dep],
+  ),
+  dependencies: [perfanalysis_dep, yajl_dep],
+)
+
+executable('pfa-report', 'report/main.c', dependencies: common_dep, install: true)
+executable('pfa-script', 'script/json.c', 'script/main.c', 'script/text.c', dependencies: common_dep, install: true)

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_EXAMPLES_COMMON_OPTIONS_H
+#define PFA_EXAMPLES_COMMON_OPTIONS_H
+
+#include <argp.h>
+#include <perfanalysis/perfanalysis.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+enum exit_status { EXIT_DONE = 0, EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
+
+enum format {
+	FORMAT_TEXT = 1 << 0,
+	FORMAT_JSON = 1 << 1,
+	FORMAT_FOLDED = 1 << 2,
+	FORMAT_SVG = 1 << 3,
+	FORMAT_PPROF = 1 << 4
+};
+
+/* The groups of shared options that a program can take, besides those for output, filters and finding names. */
+enum option_group {
+	OPTIONS_INPUT = 1 << 0,	      /* -i, once */
+	OPTIONS_MANY_INPUTS = 1 << 1, /* -i, several times */
+	OPTIONS_STACKS = 1 << 2	      /* --inline, --max-stack, --stitch-lbr */
+};
+
+/* The keys of shared options without a letter start here, above those of any program. */
+enum { FIRST_SHARED_KEY = 0x1000 };
+
+struct options {
+	/* Set by the program before parsing. */
+	unsigned groups;  /* option_group bits */
+	unsigned formats; /* format bits */
+
+	const char **inputs;
+	size_t input_count;
+	const char *output; /* NULL for standard output. */
+	enum format format;
+	bool inlines;
+	pfa_filter *filter; /* NULL if nothing is filtered. */
+	pfa_context_options context;
+	pfa_session_options session;
+	const char **debug_paths;
+	size_t debug_path_count;
+};
+
+/*
+ * Parses a command line, in order, or exits with EXIT_BAD_USAGE. `program` has the program's own options, and its
+ * parser gets `own` as its input. `options` must not move afterwards.
+ */
+void options_parse(struct options *options, const struct argp *program, void *own, int argc, char **argv);
+void options_exit(struct options *options);
+
+/* For parsers: these end the program with a usage message if the text is no such number. */
+uint64_t parse_count(const struct argp_state *state, const char *text, uint64_t least, uint64_t most);
+double parse_real(const struct argp_state *state, const char *text, double least, double most);
+
+/* NULL, after a message, if the file cannot be written. */
+FILE *output_open(const struct options *options);
+/* Returns `status`, or EXIT_BAD_INPUT after a message if anything could not be written. */
+enum exit_status output_close(const struct options *options, FILE *out, enum exit_status status);
+
+#endif

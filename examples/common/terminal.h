@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_EXAMPLES_COMMON_TERMINAL_H
+#define PFA_EXAMPLES_COMMON_TERMINAL_H
+
+#include <perfanalysis/perfanalysis.h>
+#include <stdio.h>
+
+/* Escapes a name for the terminal. NULL becomes "[unknown]". The result outlasts the next seven calls. */
+const char *safe(const char *name);
+
+/* The columns that escaped text takes up. */
+size_t text_width(const char *text);
+
+/* Writes escaped text in exactly `width` columns, padded with spaces or cut with "...". */
+void print_fitted(FILE *out, const char *text, size_t width);
+
+/* Writes "program: message" to standard error, escaped. */
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Writes a context's warnings to standard error. */
+void print_warnings(const pfa_context *context);
+
+/* Ends the program if an allocation failed. */
+void *must_have(void *memory) __attribute__((returns_nonnull));
+
+double percent(uint64_t part, uint64_t whole);
+
+#endif

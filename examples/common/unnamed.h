@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_EXAMPLES_COMMON_UNNAMED_H
+#define PFA_EXAMPLES_COMMON_UNNAMED_H
+
+#include <perfanalysis/perfanalysis.h>
+#include <stdio.h>
+
+/* Both take a sorted histogram that has the key `symbol` or `symbol_from`, and say nothing about any other. */
+
+/* If many samples lack names, tells standard error which objects they are in, and why. */
+void hint_at_unnamed(const pfa_histogram *histogram);
+
+/* For each object, those with the most unnamed samples first: the files that were tried, and what came of each. */
+void explain_objects(const pfa_histogram *histogram, FILE *out);
+
+#endif
