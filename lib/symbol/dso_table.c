@@ -277,6 +277,9 @@ static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, c
 	*is_new = false;
 	if (!entry)
 		return NULL;
+	/* `perf inject --jit` gives the files that it makes the inode of the jitdump. */
+	if (starts_with(base_name(file->path), "jitted-"))
+		mapping.inode = mapping.generation = 0;
 	if (kind == PFA_DSO_FILE)
 		note_overwriting(table, entry, file->time, &mapping);
 

@@ -18,8 +18,8 @@ enum { MOST_DUMPS = 16, EAGER_REFRESHES = 16, MOST_CANDIDATES = 64 };
 struct jit {
 	struct candidate *map;
 	uint64_t map_offset, map_size;
-	struct code_index listed;
-	struct code unfinished; /* A last line without a newline, which may be cut, so it only fills a gap. */
+	struct code_index listed; /* A map has no times, so the order of its lines stands in for them. */
+	struct code unfinished;	  /* A last line without a newline, which may be cut, so it only fills a gap. */
 	ARRAY(struct jit_dump) dumps;
 	struct table code_of_symbol;
 	bool stale;
@@ -144,8 +144,10 @@ static void read_map(pfa_dso *dso, struct jit *jit, const struct input *input)
 	if (!line_reader_init(&lines, dso->context, input, jit->map_offset, MIN(input->size, LARGEST_MAP)))
 		return;
 	for (char *line; (line = line_reader_next(&lines));) {
-		if (parse_map_line(dso->context, jit, line, &code))
-			code_index_add(dso->context, &jit->listed, &code);
+		if (!parse_map_line(dso->context, jit, line, &code))
+			continue;
+		code.time = jit->listed.count;
+		code_index_add(dso->context, &jit->listed, &code);
 	}
 	if (dso->context->origin.live || !parse_map_line(dso->context, jit, line_reader_rest(&lines), &jit->unfinished))
 		jit->unfinished.size = 0;
@@ -228,6 +230,23 @@ static struct code *find_code(struct jit *jit, uint64_t address, uint64_t time)
 	return code ? code : find_in_dumps(jit, address, UINT64_MAX, true);
 }
 
+static void warn_if_reused(const pfa_dso *dso, const struct code *code, uint64_t address)
+{
+	const struct code_index *listed = &dso->jit->listed;
+
+	if (dso->context->origin.live || code->time == 0 || code_index_find(listed, address, UINT64_MAX) != code)
+		return;
+
+	const struct code *earlier = code_index_find(listed, address, code->time - 1);
+
+	if (earlier && strcmp(earlier->name, code->name) != 0) {
+		context_count_warning(dso->context, PFA_WARNING_UNVERIFIED, 1,
+				      "%s lists several functions at a sampled address, and the last is used; a "
+				      "jitdump would tell them apart by time",
+				      path_for_message(dso->path));
+	}
+}
+
 pfa_symbol *jit_find_symbol(pfa_dso *dso, uint64_t address, uint64_t time)
 {
 	struct jit *jit = dso->adopted ? NULL : jit_of(dso);
@@ -244,6 +263,7 @@ pfa_symbol *jit_find_symbol(pfa_dso *dso, uint64_t address, uint64_t time)
 	if (!code)
 		return NULL;
 	if (!code->symbol) {
+		warn_if_reused(dso, code, address);
 		code->symbol = symbol_intern(dso, code->start, code->size, code->name);
 		if (code->symbol && (code->dump || code->lines) &&
 		    !table_find_number(&jit->code_of_symbol, code->symbol->id))

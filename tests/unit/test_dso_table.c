@@ -134,6 +134,19 @@ START_TEST(a_later_copy_is_believed_with_a_build_id_or_elsewhere)
 }
 END_TEST
 
+START_TEST(files_made_by_perf_inject_are_not_taken_for_replacements)
+{
+	struct recorded recorded = recorded_here(DEFAULTS);
+	const char *path = build_program("jitted-77-1.so", "");
+	struct mapped_file file = mapping_of(scratch_path("program.c"));
+
+	file.path = path;
+	recorded.context->origin.finished = wall_clock();
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset_in_file(path, "work"), 0), "work");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 START_TEST(a_live_session_tells_overwritten_files_apart)
 {
 	const char *path = build_program("program", "");
@@ -284,6 +297,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_path_that_held_two_builds_names_only_the_later, 0, 2);
 	tcase_add_test(tests, build_ids_in_maps_name_both_builds_of_a_path);
 	tcase_add_loop_test(tests, a_later_copy_is_believed_with_a_build_id_or_elsewhere, 0, 4);
+	tcase_add_test(tests, files_made_by_perf_inject_are_not_taken_for_replacements);
 	tcase_add_test(tests, a_live_session_tells_overwritten_files_apart);
 	tcase_add_test(tests, a_deleted_file_is_read_through_a_kept_descriptor);
 	tcase_add_test(tests, a_running_process_leads_to_its_deleted_program);

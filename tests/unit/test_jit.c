@@ -38,6 +38,8 @@ START_TEST(untidy_maps_read_as_clean_ones)
 		ck_assert_str_eq(name_at_offset(jit, 0x1020, 0), "next");
 		ck_assert_str_eq(name_at_offset(jit, 0x1030, 0), "");
 		ck_assert_uint_eq(pfa_dso_reason(jit), PFA_REASON_NO_SYMBOL);
+		ck_assert_int_eq(find_warning(recorded.context, PFA_WARNING_UNVERIFIED) != NULL,
+				 strstr(forms[i], "older") != NULL);
 		recorded_exit(&recorded);
 	}
 }
