@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #include "stack/stitch_rule.h"
 
+#include "symbol/call_frames.h"
+
 enum {
 	/* A slot gives the depth only modulo the ring's size. So many turns of the ring are tried. */
 	TURNS = 3,
 	/* An anchor that needs up to 5/2 times the calls and returns of the likeliest is its rival. */
 	RIVAL_NUMERATOR = 5,
-	RIVAL_DENOMINATOR = 2
+	RIVAL_DENOMINATOR = 2,
+	LONGEST_UNNAMED_FUNCTION = 8192
 };
 
 struct candidate {
@@ -24,16 +27,44 @@ static bool same_call(const struct call *left, const struct call *right)
 	return same_instruction(left, right) && left->to == right->to;
 }
 
-static bool same_function(const struct call *left, const struct call *right)
+static bool any_call_enters(const struct call *calls, size_t count, uint64_t after, uint64_t last)
 {
-	if (same_instruction(left, right))
-		return true;
-	if (!left->place || !right->place || left->place->dso != right->place->dso)
+	for (size_t i = 0; i < count; i++)
+		if (calls[i].to > after && calls[i].to <= last)
+			return true;
+	return false;
+}
+
+/*
+ * Stripped code has no names. But the calls of one function are near each other, are made from one kind of frame,
+ * and have no other function's entry between them.
+ */
+static bool look_like_one_function(const struct stitch_history *history, const struct ring_view *ring,
+				   const struct call *old)
+{
+	uint64_t low = MIN(old->from, ring->calls->from), high = MAX(old->from, ring->calls->from);
+
+	if (high - low > LONGEST_UNNAMED_FUNCTION)
 		return false;
 
-	const pfa_symbol *symbol = place_symbol(left->place);
+	const struct unwind_rule *rule = place_unwind_rule(old->place);
 
-	return symbol && symbol == place_symbol(right->place);
+	return rule->kind == RULE_EXACT && rule == place_unwind_rule(ring->calls->place) &&
+	       !any_call_enters(ring->calls, ring->count, low, high) &&
+	       !any_call_enters(history_calls(history), history->tail_count + history->ring_count, low, high);
+}
+
+/* Whether the ring's oldest call, or the sampled address if it has none, is in the function of an old call. */
+static bool starts_in_function_of(const struct stitch_history *history, const struct ring_view *ring,
+				  const struct call *old)
+{
+	struct place *place = ring->calls->place;
+
+	if (same_instruction(old, ring->calls))
+		return true;
+	if (!old->place || !place || old->place->dso != place->dso || place_symbol(old->place) != place_symbol(place))
+		return false;
+	return place->symbol || look_like_one_function(history, ring, old);
 }
 
 void stitch_learn(struct stitch_doubts *doubts, const struct stitch_history *history, const struct ring_view *ring)
@@ -58,17 +89,35 @@ void stitch_learn(struct stitch_doubts *doubts, const struct stitch_history *his
 	}
 }
 
-/*
- * The same call in the same slot is an anchor. So is a new call from the same function, if the stack can have returned
- * to that function through all of the old ring and not filled the new one: what lies below was then there all along.
- */
+/* Whether the function that the call before `position` entered is open anywhere else in sight. */
+static bool is_recursive(const struct stitch_history *history, const struct ring_view *ring, size_t position)
+{
+	const struct call *calls = history_calls(history);
+	uint64_t entry = calls[position - 1].to;
+
+	for (size_t i = position - MIN(position, history->ring_depth); i < history->tail_count + history->ring_count;
+	     i++)
+		if (i != position - 1 && calls[i].to == entry)
+			return true;
+	for (size_t i = 0; i < ring->count; i++)
+		if (ring->calls[i].to == entry)
+			return true;
+	return false;
+}
+
+/* The same call in the same slot is an anchor. A new call from the same function is a weaker one. */
 static bool is_anchor(const struct stitch_history *history, const struct ring_view *ring, size_t position)
 {
 	const struct call *old = &history_calls(history)[position];
 
 	if (ring->count && position < history->tail_count + history->ring_count && same_call(old, ring->calls))
 		return true;
-	return position <= history->tail_count && ring->count < history->ring_depth && same_function(old, ring->calls);
+	/* The stack returned through all of the old ring and has not filled the new one: what is below stayed. */
+	if (position <= history->tail_count && ring->count < history->ring_depth)
+		return starts_in_function_of(history, ring, old);
+	/* It overflowed, which can hide new callers. A tail shows that samples are close enough for that to be rare. */
+	return history->tail_count && position && starts_in_function_of(history, ring, old) &&
+	       !is_recursive(history, ring, position);
 }
 
 /* The fewest calls and returns that take the old stack to one whose ring starts at `anchor`. */
@@ -127,8 +176,6 @@ static size_t trusted_callers(const struct stitch_doubts *doubts, const struct c
 {
 	size_t count = 0;
 
-	if (doubts_match(doubts, site))
-		return 0;
 	while (count < most && !doubts_caller(doubts, site))
 		site = calls[anchor - ++count].site;
 	return count;
@@ -153,5 +200,7 @@ struct stitch_choice stitch_choose(const struct stitch_doubts *doubts, const str
 
 	uint32_t site = ring->count ? ring->calls[0].site : calls[anchor].site;
 
-	return (struct stitch_choice){anchor, trusted_callers(doubts, calls, anchor, site, tail_count)};
+	if (doubts_match(doubts, site))
+		tail_count = 0;
+	return (struct stitch_choice){anchor, tail_count, trusted_callers(doubts, calls, anchor, site, tail_count)};
 }

@@ -14,8 +14,9 @@ struct ring_view {
 };
 
 struct stitch_choice {
-	size_t anchor;	   /* The position in the history that the ring's oldest call takes. */
-	size_t tail_count; /* How many of the calls before it can be trusted to be its callers. */
+	size_t anchor;	      /* The position in the history that the ring's oldest call takes. */
+	size_t tail_count;    /* How many of the calls before it are kept as its callers. */
+	size_t trusted_count; /* How many of those, from the innermost on, are safe to show. */
 };
 
 /* Scores the call sites where the two rings overlap. */

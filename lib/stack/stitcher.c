@@ -302,6 +302,7 @@ void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample
 			     ring.count))
 		return;
 	history->capped = capped || (history->capped && choice.anchor && choice.tail_count == choice.anchor);
+	history->trusted_count = MIN(choice.trusted_count, history->tail_count);
 	history->generation = maps->generation;
 	history->ring_depth = slots ? sample->ring_depth : 0;
 	history->ring_index = (uint32_t)sample->ring_index;
@@ -310,7 +311,7 @@ void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample
 
 bool stitcher_has_tail(const pfa_stitcher *stitcher)
 {
-	return stitcher->current && stitcher->current->history.tail_count > 0;
+	return stitcher->current && stitcher->current->history.trusted_count > 0;
 }
 
 void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
@@ -320,12 +321,12 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 		return;
 
 	const struct stitch_history *history = &stitcher->current->history;
-	const struct call *calls = history_calls(history);
-	size_t known = history->tail_count + history->ring_count + 1;
+	const struct call *calls = history_calls(history) + (history->tail_count - history->trusted_count);
+	size_t known = history->trusted_count + history->ring_count + 1;
 	size_t room = raw->limit > raw->count ? raw->limit - raw->count : 0;
 	size_t count = MIN(known, room);
 
-	if (count < known || history->capped)
+	if (count < known || (history->capped && history->trusted_count == history->tail_count))
 		raw->end = PFA_STACK_DEPTH_LIMIT;
 	if (!array_reserve(stitcher->context, raw, raw->count + count))
 		return;

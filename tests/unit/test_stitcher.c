@@ -132,6 +132,25 @@ START_TEST(the_tail_survives_a_return_into_it)
 	finish();
 }
 
+START_TEST(it_does_so_in_stripped_code_too)
+{
+	start_with(0, "-s");
+	return_into_the_tail();
+	ck_assert_ptr_null(pfa_stack_frame(last_stack, 1)->symbol);
+	finish();
+}
+
+START_TEST(a_new_call_from_a_known_function_connects_a_full_ring)
+{
+	start();
+	descend(&machine, 1, 30, 3);
+	machine_return_to(&machine, 26);
+	for (size_t i = 0; i < RING; i++)
+		call(&machine, 1, 100 + i);
+	ck_assert_uint_eq(sample(&machine), 26);
+	finish();
+}
+
 START_TEST(an_unrelated_stack_inherits_nothing)
 {
 	start();
@@ -412,6 +431,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, every_overlap_of_two_rings_connects);
 	tcase_add_test(tests, a_gap_wider_than_the_ring_gives_the_plain_ring);
 	tcase_add_test(tests, the_tail_survives_a_return_into_it);
+	tcase_add_test(tests, it_does_so_in_stripped_code_too);
+	tcase_add_test(tests, a_new_call_from_a_known_function_connects_a_full_ring);
 	tcase_add_test(tests, an_unrelated_stack_inherits_nothing);
 	tcase_add_test(tests, recursion_grows_and_shrinks_the_tail);
 	tcase_add_test(tests, an_ambiguous_depth_gives_only_what_is_true_either_way);
