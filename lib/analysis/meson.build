@@ -1,4 +1,8 @@
 library_sources += files(
+  'annotation.c',
+  'annotation_counts.c',
+  'annotation_ipc.c',
+  'annotation_listing.c',
   'call_graph.c',
   'call_tree.c',
   'disassembler.c',
