@@ -27,3 +27,13 @@ common_dep = declare_dependency(
 
 executable('pfa-report', 'report/main.c', dependencies: common_dep, install: true)
 executable('pfa-script', 'script/json.c', 'script/main.c', 'script/text.c', dependencies: common_dep, install: true)
+executable(
+  'pfa-annotate',
+  'annotate/choice.c',
+  'annotate/json.c',
+  'annotate/main.c',
+  'annotate/source_files.c',
+  'annotate/text.c',
+  dependencies: common_dep,
+  install: true,
+)

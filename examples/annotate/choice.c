@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+#include "annotate/choice.h"
+
+#include "common/terminal.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { MOST_CANDIDATES = 15 };
+
+/* From the closest match to the loosest. */
+enum match { MATCH_EXACT, MATCH_WITHOUT_PARAMETERS, MATCH_PART, MATCH_ANY };
+
+static bool name_matches(const pfa_symbol *symbol, const char *wanted, enum match match)
+{
+	const char *name = pfa_symbol_name(symbol);
+
+	switch (match) {
+	case MATCH_EXACT:
+		return strcmp(name, wanted) == 0 || strcmp(pfa_symbol_linkage_name(symbol), wanted) == 0;
+	case MATCH_WITHOUT_PARAMETERS:
+		return strncmp(name, wanted, strlen(wanted)) == 0 && name[strlen(wanted)] == '(';
+	case MATCH_PART:
+		return strcasestr(name, wanted) != NULL;
+	default:
+		return true;
+	}
+}
+
+static bool matches(const pfa_symbol *symbol, const struct wish *wish, enum match match)
+{
+	const pfa_dso *dso = pfa_symbol_dso(symbol);
+
+	if (match == MATCH_ANY)
+		return true;
+	if (wish->dso && strcmp(pfa_dso_path(dso), wish->dso) != 0 && strcmp(pfa_dso_name(dso), wish->dso) != 0)
+		return false;
+	if (wish->address && wish->address - pfa_symbol_address(symbol) >= pfa_symbol_size(symbol))
+		return false;
+	return !wish->name || name_matches(symbol, wish->name, match);
+}
+
+/* Returns their number, and sets `first` to the heaviest. */
+static size_t find_matches(const pfa_annotation *annotation, const struct wish *wish, enum match match,
+			   pfa_symbol **first)
+{
+	const pfa_symbol_total *total;
+	size_t count = 0;
+
+	for (size_t i = 0; (total = pfa_annotation_symbol(annotation, i)); i++) {
+		if (matches(total->symbol, wish, match) && count++ == 0)
+			*first = total->symbol;
+	}
+	return count;
+}
+
+static void list_candidates(const pfa_annotation *annotation, const struct wish *wish, enum match match)
+{
+	const pfa_symbol_total *total;
+	size_t count = 0;
+
+	fprintf(stderr, "%9s  %-18s  %s\n", "Samples", "Address", "Symbol");
+	for (size_t i = 0; (total = pfa_annotation_symbol(annotation, i)); i++) {
+		if (matches(total->symbol, wish, match) && count++ < MOST_CANDIDATES)
+			fprintf(stderr, "%9" PRIu64 "  %#-18" PRIx64 "  %s in %s\n", total->samples,
+				pfa_symbol_address(total->symbol), safe(pfa_symbol_name(total->symbol)),
+				safe(pfa_dso_path(pfa_symbol_dso(total->symbol))));
+	}
+	if (count > MOST_CANDIDATES)
+		fprintf(stderr, "and %zu more\n", count - MOST_CANDIDATES);
+}
+
+static void explain(const pfa_annotation *annotation, const struct wish *wish, enum match match)
+{
+	const char *name = wish->name ? wish->name : "such a symbol";
+
+	if (match == MATCH_ANY)
+		complain("found no samples in %s; the heaviest symbols are:", name);
+	else if (match == MATCH_PART)
+		complain("found no samples in %s; these have similar names:", name);
+	else
+		complain("%s is ambiguous; choose with --dso or --address:", name);
+	list_candidates(annotation, wish, match);
+}
+
+pfa_status choose_symbol(pfa_annotation *annotation, size_t event_count, const struct wish *wish, struct choice *choice,
+			 pfa_error *error)
+{
+	*choice = (struct choice){0};
+	for (enum match match = MATCH_EXACT; match <= MATCH_ANY; match++) {
+		for (size_t event = 0; event < event_count; event++) {
+			pfa_symbol *first = NULL;
+			size_t count;
+			pfa_status status = pfa_annotation_sort(annotation, event, &count, error);
+
+			if (status != PFA_OK)
+				return status;
+			count = find_matches(annotation, wish, match, &first);
+			if (count == 0)
+				continue;
+			if (match < MATCH_PART && (count == 1 || !wish->name))
+				*choice = (struct choice){first, event};
+			else
+				explain(annotation, wish, match);
+			return PFA_OK;
+		}
+	}
+	complain("found no samples in any named function; pfa-report --explain tells why names are missing");
+	return PFA_OK;
+}
