@@ -28,6 +28,7 @@ void debug_info_guard(struct debug_info *info, void (*work)(void *argument), voi
 	jmp_buf here, *outer = escape;
 
 	escape = &here;
+	errno = 0;
 	if (setjmp(here) == 0)
 		work(argument);
 	else
@@ -35,8 +36,14 @@ void debug_info_guard(struct debug_info *info, void (*work)(void *argument), voi
 	escape = outer;
 }
 
+void debug_info_check_memory(struct debug_info *info)
+{
+	info->dso->context->exhausted |= errno == ENOMEM;
+}
+
 void debug_info_note_damage(struct debug_info *info)
 {
+	debug_info_check_memory(info);
 	if (!info->damage_noted && !info->dso->context->exhausted)
 		dso_note_trouble(info->dso, &info->file, PFA_REASON_DAMAGED,
 				 "some of its debug information is damaged");
@@ -116,8 +123,8 @@ static Dwarf *begin_dwarf(struct debug_info *info, struct elf_file *file)
 
 	if (dwarf)
 		dwarf_new_oom_handler(dwarf, leave_libdw);
-	else if (errno == ENOMEM)
-		info->dso->context->exhausted = true;
+	else
+		debug_info_check_memory(info);
 	elf_file_done_reading(file);
 	return dwarf;
 }
@@ -151,6 +158,7 @@ static bool may_read_split_units(const pfa_context *context)
 bool debug_info_open(pfa_dso *dso, struct debug_info *info)
 {
 	info->dso = dso;
+	errno = 0;
 	if (!dso_open_for(dso, NEED_DEBUG_INFO, &info->file))
 		return false;
 	info->sections = (struct line_sections){
@@ -241,6 +249,7 @@ void debug_info_enter_split_unit(struct debug_info *info, Dwarf_Die *unit)
 		allow_for(info, size);
 		*unit = split;
 	} else {
+		debug_info_check_memory(info);
 		context_warn(context, PFA_WARNING_FILE, "%s: inlined calls are missing, as %s is absent or unusable",
 			     path_for_message(info->file.path), path_for_message(name));
 	}

@@ -42,6 +42,10 @@ bool debug_info_add_ranges(struct debug_info *info, Dwarf_Die *entry, struct ran
 
 /* False, with the damage noted, once the input has asked for more work than its size explains. */
 bool debug_info_spend(struct debug_info *info, uint64_t bytes);
+
+/* For when libdw has failed. Its error numbers are private, so errno tells whether memory was the cause. */
+void debug_info_check_memory(struct debug_info *info);
+/* The same, and otherwise warns, once for the object. */
 void debug_info_note_damage(struct debug_info *info);
 
 #endif

@@ -2,6 +2,7 @@
 #include "symbol/inlined_calls.h"
 
 #include <dwarf.h>
+#include <errno.h>
 
 enum { LONGEST_ORIGIN_CHAIN = 16 };
 
@@ -141,10 +142,11 @@ static bool follow_origin(const struct debug_info *info, Dwarf_Die *entry)
 }
 
 /* The linkage name tells overloads and instances apart, and is what a symbol table would have. */
-static const char *function_name(const struct debug_info *info, Dwarf_Die entry)
+static const char *function_name(struct debug_info *info, Dwarf_Die entry)
 {
 	const char *plain_name = NULL;
 
+	errno = 0;
 	for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++) {
 		const char *name = debug_info_string(&entry, DW_AT_linkage_name);
 
@@ -155,6 +157,7 @@ static const char *function_name(const struct debug_info *info, Dwarf_Die entry)
 		if (!follow_origin(info, &entry))
 			break;
 	}
+	debug_info_check_memory(info);
 	return plain_name;
 }
 
