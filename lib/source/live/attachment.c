@@ -231,6 +231,7 @@ pfa_status attachment_init(struct attachment *attachment, struct plan *plan, con
 		return fail_memory(error);
 	while ((status = attach(attachment, plan, targets, &attempts_left, error)) == PFA_AGAIN)
 		detach(attachment, true);
+	plan_accept(plan);
 	return status;
 }
 

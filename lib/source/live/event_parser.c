@@ -273,8 +273,8 @@ static bool apply_modifiers(struct live_event *event, const char *modifiers)
 	event->is_most_precise |= strchr(modifiers, 'P') != NULL;
 	for (const char *letter = modifiers; *letter; letter++)
 		precision += *letter == 'p';
-	attr->precise_ip = (event->is_most_precise ? 3 : precision) & 3;
-	return precision <= 3;
+	attr->precise_ip = (event->is_most_precise ? MOST_PRECISE : precision) & MOST_PRECISE;
+	return precision <= MOST_PRECISE;
 }
 
 /* They apply to the events from `first` on. */

@@ -33,5 +33,7 @@ bool plan_sees_kernel(const struct plan *plan);
 pfa_status plan_answer_refusal(struct plan *plan, struct live_event *event, int32_t tid, int refusal, pfa_error *error);
 /* The same for a ring that could not be mapped. */
 pfa_status plan_answer_ring_refusal(struct plan *plan, int refusal, pfa_error *error);
+/* Warns of what stays given up, once the kernel has taken the plan. */
+void plan_accept(struct plan *plan);
 
 #endif

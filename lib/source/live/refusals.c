@@ -61,6 +61,7 @@ static bool fall_back_to_clock(struct plan *plan, struct live_event *event)
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = PERF_COUNT_SW_CPU_CLOCK;
 	attr->precise_ip = 0;
+	event->is_most_precise = false;
 	event->pmu = NULL;
 	if (!event->has_own_name)
 		strcpy(event->text, "cpu-clock");
@@ -74,8 +75,10 @@ static bool drop_branch_counters(struct plan *plan, const struct live_event *eve
 
 	if (!(event->attr.branch_sample_type & BRANCH_SAMPLE_COUNTERS))
 		return false;
-	for (size_t i = 0; i < event->group_size; i++)
+	for (size_t i = 0; i < event->group_size; i++) {
 		group[i].attr.branch_sample_type &= ~(uint64_t)BRANCH_SAMPLE_COUNTERS;
+		group[i].attr.inherit = !plan->is_system_wide; /* It may have been dropped in vain. */
+	}
 	plan_warn(plan, "this machine cannot log branch counters for %s; recording its branches without them",
 		  group->text);
 	return true;
@@ -89,8 +92,6 @@ static bool drop_inheritance(struct plan *plan, const struct live_event *event)
 		return false;
 	for (size_t i = 0; i < event->group_size; i++)
 		group[i].attr.inherit = 0;
-	plan_warn(plan, "%s misses new threads and processes: reading counts in their samples takes Linux 6.12",
-		  group->text);
 	return true;
 }
 
@@ -114,7 +115,7 @@ static bool drop_newest_feature(struct plan *plan, struct live_event *event)
 	return true;
 }
 
-/* Each step takes something away for good, so the retries end. */
+/* What a step takes away comes back only if something else goes for good, so the retries end. */
 static bool weaken(struct plan *plan, struct live_event *event, int refusal)
 {
 	struct perf_event_attr *attr = &event->attr;
@@ -123,9 +124,11 @@ static bool weaken(struct plan *plan, struct live_event *event, int refusal)
 		return fall_back_to_user(plan, event);
 	if (refusal != EINVAL && !is_absent(refusal))
 		return false;
-	if (event->is_most_precise && attr->precise_ip > 0) {
-		attr->precise_ip--;
-		return true;
+	if (event->is_most_precise) {
+		/* If no precision helps, something else is at fault, and all are tried again without that. */
+		attr->precise_ip = (attr->precise_ip - 1) & MOST_PRECISE;
+		if (attr->precise_ip != MOST_PRECISE)
+			return true;
 	}
 	if (refusal == EINVAL)
 		return drop_newest_feature(plan, event);
@@ -224,4 +227,17 @@ pfa_status plan_answer_ring_refusal(struct plan *plan, int refusal, pfa_error *e
 		      "(\"ulimit -l\") is %" PRIu64 " KiB. Raise either, end other profilers, or ask for smaller rings",
 		      plan->ring_bytes / KIB, kernel_setting(plan, "perf_event_mlock_kb", allowance),
 		      (uint64_t)limit.rlim_cur / KIB);
+}
+
+void plan_accept(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->events.count; i += plan->events.items[i].group_size) {
+		const struct live_event *leader = &plan->events.items[i];
+
+		if (!leader->attr.inherit && !plan->is_system_wide)
+			plan_warn(
+				plan,
+				"%s misses new threads and processes: reading counts in their samples takes Linux 6.12",
+				leader->text);
+	}
 }
