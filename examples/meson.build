@@ -2,7 +2,7 @@ examples_wanted = get_option('examples')
 yajl_dep = dependency('yajl', include_type: 'system', required: examples_wanted)
 
 # One job each, and nothing but the library.
-foreach name : ['addr2line', 'top_symbols']
+foreach name : ['addr2line', 'own_source', 'profile_self', 'top_symbols']
   executable(name, name + '.c', dependencies: perfanalysis_dep)
 endforeach
 
@@ -37,3 +37,19 @@ executable(
   dependencies: common_dep,
   install: true,
 )
+
+curses_dep = dependency('ncursesw', include_type: 'system', required: examples_wanted)
+if curses_dep.found()
+  executable(
+    'pfa-top',
+    'top/arguments.c',
+    'top/display.c',
+    'top/launch.c',
+    'top/main.c',
+    'top/page.c',
+    'top/profile.c',
+    'top/screen.c',
+    dependencies: [common_dep, curses_dep],
+    install: true,
+  )
+endif

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+#include "top/profile.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <time.h>
+
+enum { SAMPLES_BETWEEN_LOOKS = 4096, LONGEST_WAIT_MILLISECONDS = 250 };
+
+static volatile sig_atomic_t interrupted;
+
+double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void note_interruption(int number)
+{
+	(void)number;
+	interrupted = 1;
+}
+
+void catch_interruptions(void)
+{
+	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+	const struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESTART};
+	struct sigaction before;
+
+	/* One that is ignored, as under nohup, stays so. */
+	for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+			sigaction(numbers[i], &action, NULL);
+	}
+}
+
+bool was_interrupted(void)
+{
+	return interrupted;
+}
+
+/* PFA_OK if more samples are waiting. */
+static pfa_status count_some(struct profile *profile, pfa_error *error)
+{
+	pfa_status status = PFA_OK;
+	const pfa_sample *sample;
+
+	for (int i = 0; status == PFA_OK && i < SAMPLES_BETWEEN_LOOKS; i++) {
+		status = pfa_session_next_sample(profile->session, &sample, error);
+		if (status == PFA_OK)
+			status = pfa_histogram_add(profile->histogram, sample, error);
+		if (status == PFA_OK && profile->annotation)
+			status = pfa_annotation_add(profile->annotation, sample, error);
+	}
+	return status;
+}
+
+static int milliseconds_until(double time)
+{
+	double left = (time - now()) * 1000;
+
+	return left <= 0 ? 0 : left < LONGEST_WAIT_MILLISECONDS ? (int)left + 1 : LONGEST_WAIT_MILLISECONDS;
+}
+
+pfa_status profile_advance(struct profile *profile, double until, int keyboard, pfa_error *error)
+{
+	struct pollfd watched[] = {{keyboard, POLLIN, 0}, {pfa_source_descriptor(profile->source), POLLIN, 0}};
+	double wake_time = profile->stop_time > 0 && profile->stop_time < until ? profile->stop_time : until;
+
+	if (profile->has_ended) {
+		poll(watched, 1, LONGEST_WAIT_MILLISECONDS);
+		return PFA_OK;
+	}
+	for (;;) {
+		bool is_stopping = interrupted || (profile->stop_time > 0 && now() >= profile->stop_time);
+		pfa_status status = is_stopping ? pfa_source_control(profile->source, PFA_SOURCE_STOP, error) : PFA_OK;
+
+		if (status == PFA_OK)
+			status = count_some(profile, error);
+		profile->has_ended = status == PFA_END;
+		if (status < 0 || profile->has_ended)
+			return status < 0 ? status : PFA_OK;
+		if (is_stopping)
+			continue;
+		if (now() >= until)
+			return PFA_OK;
+		if (poll(watched, 2, status == PFA_OK ? 0 : milliseconds_until(wake_time)) < 0 || watched[0].revents)
+			return PFA_OK;
+	}
+}
+
+pfa_status profile_decay(struct profile *profile, double factor, pfa_error *error)
+{
+	pfa_status status = pfa_histogram_decay(profile->histogram, factor, error);
+
+	return status == PFA_OK && profile->annotation ? pfa_annotation_decay(profile->annotation, factor, error)
+						       : status;
+}
+
+pfa_status profile_sort_by(struct profile *profile, const char *keys, pfa_error *error)
+{
+	pfa_histogram *histogram;
+	pfa_status status = pfa_histogram_new(profile->session, keys, &profile->histogram_options, &histogram, error);
+
+	if (status == PFA_OK) {
+		pfa_histogram_put(profile->histogram);
+		profile->histogram = histogram;
+	}
+	return status;
+}
