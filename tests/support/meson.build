@@ -2,6 +2,7 @@ test_includes = include_directories('..')
 support_library = static_library(
   'support',
   'harness.c',
+  'simulated_machine.c',
   'objects.c',
   include_directories: test_includes,
   c_args: [

@@ -8,9 +8,13 @@ unit_tests = [
   'jit',
   'kernel',
   'lines',
+  'live',
+  'live_events',
+  'live_rings',
   'plt',
   'stitcher',
   'symbol_table',
+  'top',
   'unwind_rules',
   'unwind_runs',
 ]
