@@ -44,9 +44,14 @@ static pfa_symbol *copy_symbol(pfa_dso *dso, const pfa_symbol *foreign)
 		return NULL;
 	if (foreign->inlined)
 		return symbol_intern_inlined(dso, foreign->linkage_name);
+
 	/* Two boots put one kernel at different addresses. */
-	return symbol_intern(dso, foreign->address - foreign->dso->layout.bias + dso->layout.bias, foreign->size,
-			     foreign->linkage_name);
+	uint64_t address = foreign->address - foreign->dso->layout.bias + dso->layout.bias;
+
+	return symbol_intern_like(dso, &(pfa_symbol){.address = address,
+						     .size = foreign->size,
+						     .linkage_name = foreign->linkage_name,
+						     .variant = foreign->variant});
 }
 
 pfa_symbol *dso_table_adopt_symbol(struct dso_table *table, const pfa_symbol *foreign)

@@ -192,9 +192,14 @@ void elf_read_layout(pfa_dso *dso, struct elf_file *file)
 					   (struct segment){segment.p_offset, segment.p_vaddr, segment.p_filesz,
 							    segment.p_flags & PF_X});
 	}
+
+	/* Modules have no program headers, nor have the files that older releases of `perf inject` make. */
+	bool by_sections = found.count == 0;
+
 	for (Elf_Scn *section = NULL;
-	     identity.e_type == ET_REL && found.count < MOST_SEGMENTS && (section = elf_nextscn(file->elf, section));) {
-		if (gelf_getshdr(section, &header) && place_module_section(file, &header, &module_end))
+	     by_sections && found.count < MOST_SEGMENTS && (section = elf_nextscn(file->elf, section));) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+		    (identity.e_type != ET_REL || place_module_section(file, &header, &module_end)))
 			(void)array_append(dso->context, &found,
 					   (struct segment){header.sh_offset, header.sh_addr, header.sh_size, true});
 	}

@@ -247,6 +247,17 @@ static void warn_if_reused(const pfa_dso *dso, const struct code *code, uint64_t
 	}
 }
 
+/* Anonymous functions of equal size take turns at one address, and only their lines differ. */
+static pfa_symbol *symbol_of_code(pfa_dso *dso, const struct code *code)
+{
+	pfa_symbol key = {.address = code->start, .size = code->size, .linkage_name = code->name};
+
+	for (const struct code_line *line = code->lines; line && line < code->lines + code->line_count; line++)
+		key.variant = hash_pair(key.variant + (line->file ? line->file->hash : 0),
+					(uint64_t)line->offset << 32 | line->line);
+	return symbol_intern_like(dso, &key);
+}
+
 pfa_symbol *jit_find_symbol(pfa_dso *dso, uint64_t address, uint64_t time)
 {
 	struct jit *jit = dso->adopted ? NULL : jit_of(dso);
@@ -264,7 +275,7 @@ pfa_symbol *jit_find_symbol(pfa_dso *dso, uint64_t address, uint64_t time)
 		return NULL;
 	if (!code->symbol) {
 		warn_if_reused(dso, code, address);
-		code->symbol = symbol_intern(dso, code->start, code->size, code->name);
+		code->symbol = symbol_of_code(dso, code);
 		if (code->symbol && (code->dump || code->lines) &&
 		    !table_find_number(&jit->code_of_symbol, code->symbol->id))
 			table_insert(dso->context, &jit->code_of_symbol, hash_number(code->symbol->id), code);

@@ -166,6 +166,12 @@ static void read_move(struct dump_reader *reader, struct cursor body, uint64_t t
 	code_index_add(reader->dso->context, index, &moved);
 }
 
+/* Some releases of V8 write stray memory in place of a script's name. */
+static bool is_text(const char *name)
+{
+	return *name && pfa_text_escape(name, 0, NULL, 0) == strlen(name);
+}
+
 static void read_lines(struct dump_reader *reader, struct cursor body)
 {
 	enum { SMALLEST_ENTRY = 17 };
@@ -185,7 +191,7 @@ static void read_lines(struct dump_reader *reader, struct cursor body)
 
 		/* A lone 0xff repeats the previous name. */
 		if (strcmp(name, "\xff") != 0 && (!file || strcmp(name, file->chars) != 0))
-			file = *name ? place_file_name(reader->dso, name) : NULL;
+			file = is_text(name) ? place_file_name(reader->dso, name) : NULL;
 		offset -= MIN(offset, dump->line_bias);
 		if (!body.overrun && offset <= UINT32_MAX && (count == 0 || offset >= lines[count - 1].offset))
 			lines[count++] = (struct code_line){(uint32_t)offset, line, file};

@@ -42,7 +42,8 @@ static bool symbol_is(const void *item, const void *key)
 	const pfa_symbol *symbol = item, *wanted = key;
 
 	return symbol->address == wanted->address && symbol->size == wanted->size &&
-	       symbol->inlined == wanted->inlined && strcmp(symbol->linkage_name, wanted->linkage_name) == 0;
+	       symbol->variant == wanted->variant && symbol->inlined == wanted->inlined &&
+	       strcmp(symbol->linkage_name, wanted->linkage_name) == 0;
 }
 
 static const char *display_name(pfa_dso *dso, const char *linkage_name)
@@ -54,10 +55,11 @@ static const char *display_name(pfa_dso *dso, const char *linkage_name)
 	return arena_copy_substring(dso->context, &dso->arena, buffer, strlen(buffer));
 }
 
-static pfa_symbol *intern(pfa_dso *dso, const pfa_symbol *key)
+pfa_symbol *symbol_intern_like(pfa_dso *dso, const pfa_symbol *key)
 {
 	size_t length = strlen(key->linkage_name);
-	uint64_t hash = hash_pair(hash_pair(key->address, key->size), hash_bytes(key->linkage_name, length));
+	uint64_t hash =
+		hash_pair(hash_pair(key->address, key->size + key->variant), hash_bytes(key->linkage_name, length));
 	pfa_symbol *symbol = table_find(&dso->symbols, hash, symbol_is, key);
 
 	if (symbol)
@@ -76,12 +78,12 @@ static pfa_symbol *intern(pfa_dso *dso, const pfa_symbol *key)
 
 pfa_symbol *symbol_intern(pfa_dso *dso, uint64_t address, uint64_t size, const char *linkage_name)
 {
-	return intern(dso, &(pfa_symbol){.address = address, .size = size, .linkage_name = linkage_name});
+	return symbol_intern_like(dso, &(pfa_symbol){.address = address, .size = size, .linkage_name = linkage_name});
 }
 
 pfa_symbol *symbol_intern_inlined(pfa_dso *dso, const char *linkage_name)
 {
-	return intern(dso, &(pfa_symbol){.linkage_name = linkage_name, .inlined = true});
+	return symbol_intern_like(dso, &(pfa_symbol){.linkage_name = linkage_name, .inlined = true});
 }
 
 pfa_symbol *pfa_symbol_get(pfa_symbol *symbol)

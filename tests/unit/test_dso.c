@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "support/objects.h"
 
-#include <sys/stat.h>
+#include <elf.h>
 #include <unistd.h>
 
 static const char *const layouts[] = {"-pie", "-no-pie", "-static", "-fuse-ld=lld", "-fuse-ld=gold", "-fuse-ld=mold"};
@@ -123,6 +123,23 @@ START_TEST(other_machines_files_are_read)
 		"first@plt");
 	ck_assert_uint_eq(size, 20);
 	ck_assert_mem_eq(id, build_id_of_file("far.so").bytes, size);
+	pfa_dso_put(dso);
+}
+END_TEST
+
+START_TEST(sections_place_offsets_where_program_headers_are_absent)
+{
+	skip_unless(sizeof(void *) == 8, "the header is patched as a 64-bit one");
+
+	const char *path = build_program("program", "-no-pie");
+	uint64_t offset = offset_in_file(path, "hidden");
+
+	shell("dd if=/dev/zero of=program bs=1 seek=%zu count=2 conv=notrunc status=none",
+	      offsetof(Elf64_Ehdr, e_phnum));
+
+	pfa_dso *dso = open_object(path, DEFAULTS);
+
+	ck_assert_str_eq(name_at_offset(dso, offset, 0), "hidden");
 	pfa_dso_put(dso);
 }
 END_TEST
@@ -280,6 +297,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_symbol_table_is_final_before_a_symbol_leaves_it);
 	tcase_add_test(tests, variables_without_file_contents_have_names);
 	tcase_add_loop_test(tests, other_machines_files_are_read, 0, 4);
+	tcase_add_test(tests, sections_place_offsets_where_program_headers_are_absent);
 	tcase_add_test(tests, a_stripped_file_names_only_what_it_exports);
 	tcase_add_test(tests, a_symbol_holds_its_object);
 	tcase_add_test(tests, a_file_that_cannot_be_used_says_why);

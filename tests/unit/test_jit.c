@@ -212,6 +212,25 @@ START_TEST(reused_addresses_get_the_name_of_their_time)
 }
 END_TEST
 
+START_TEST(namesakes_at_one_address_keep_their_own_lines)
+{
+	struct recorded recorded = recorded_under_root();
+	struct dump dump = {0};
+
+	put_header(&dump, 50, 0, 0);
+	for (uint64_t time = 100; time <= 200; time += 100) {
+		put_lines(&dump, time, 0x1000, time / 50);
+		put_load(&dump, time, 0x1000, "anonymous");
+	}
+
+	pfa_dso *jit = jit_with(&recorded, &dump, 50);
+
+	ck_assert_uint_eq(place_levels(place_intern(jit, 0x100b, 150))->line, 11);
+	ck_assert_uint_eq(place_levels(place_intern(jit, 0x100b, 250))->line, 10);
+	recorded_exit(&recorded);
+}
+END_TEST
+
 START_TEST(other_clocks_are_converted_or_estimated)
 {
 	struct recorded recorded = recorded_under_root();
@@ -289,6 +308,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_live_map_is_reread_as_it_grows);
 	tcase_add_test(tests, a_map_is_found_under_a_containers_inner_pid);
 	tcase_add_loop_test(tests, reused_addresses_get_the_name_of_their_time, 0, 3);
+	tcase_add_test(tests, namesakes_at_one_address_keep_their_own_lines);
 	tcase_add_loop_test(tests, other_clocks_are_converted_or_estimated, 0, 2);
 	tcase_add_test(tests, a_damaged_dump_keeps_what_came_before);
 	tcase_add_test(tests, merging_keeps_each_name_of_a_reused_address);
