@@ -15,8 +15,10 @@ unit_tests = [
   'stitcher',
   'symbol_table',
   'top',
+  'unwind_expressions',
   'unwind_rules',
   'unwind_runs',
+  'unwind_samples',
 ]
 
 foreach name : unit_tests

@@ -2,15 +2,14 @@
 /* Unwinds made-up states through assembly whose call frame information is unusual, absent or wrong. */
 #include "stack/unwind.h"
 #include "stack/unwind_state.h"
-#include "support/harness.h"
+#include "support/assembly.h"
 
-#include <dwarf.h>
 #include <elf.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BASE = 0x400000, STACK = 0x7000, STACK_WORDS = 64, REGISTERS = 33 };
+enum { STACK = 0x7000, STACK_WORDS = 64, REGISTERS = 33 };
 enum { X86_AX = 0, X86_BX = 1, X86_BP = 6, X86_SP = 7, X86_IP = 8, ARM_FP = 29, ARM_LR = 30, ARM_SP = 31, ARM_PC = 32 };
 
 static struct {
@@ -30,7 +29,7 @@ static void load(const char *path)
 	assert_ok(pfa_unwinder_new(thread.context, &thread.unwinder, &error));
 	assert_ok(pfa_maps_new(thread.context, &thread.maps, &error));
 	assert_ok(pfa_dso_open(thread.context, scratch_path(path), NULL, 0, &dso, &error));
-	assert_ok(pfa_maps_add(thread.maps, BASE, BASE + 0x10000, 0, dso, &error));
+	assert_ok(pfa_maps_add(thread.maps, CODE_ADDRESS, CODE_ADDRESS + 0x10000, 0, dso, &error));
 	pfa_dso_put(dso);
 }
 
@@ -41,40 +40,22 @@ static void unload(void)
 	pfa_context_put(thread.context);
 }
 
-/* Links the code after an outermost function `root`, with file offsets that equal its addresses. */
-static void assemble(uint32_t machine, const char *code)
+static void prepare(uint32_t machine, const char *code)
 {
-	bool is_arm = machine == EM_AARCH64;
-
-	skip_without_program("clang");
-	skip_without_program("ld.lld");
-	skip_without_program("llvm-objcopy");
-	write_text("code.s", format(".macro function name\n.globl \\name\n.type \\name, %%function\n\\name:\n.endm\n"
-				    "function root\n.cfi_startproc\n.cfi_undefined %s\nnop\nnop\nin_root: nop\n"
-				    ".cfi_endproc\n%s\n",
-				    is_arm ? "x30" : "%rip", code));
-	shell("clang --target=%s-linux-gnu -nostdlib -shared -fuse-ld=lld "
-	      "-Wl,-z,separate-loadable-segments,-z,max-page-size=4096 code.s -o labels.so && "
-	      "llvm-objcopy --discard-all labels.so code.so",
-	      is_arm ? "aarch64" : "x86_64");
+	assemble(machine, code);
 	thread.input = (pfa_unwind_input){.size = sizeof thread.input,
 					  .register_mask = (UINT64_C(1) << REGISTERS) - 1,
 					  .registers = thread.registers,
 					  .stack = (const uint8_t *)thread.words,
 					  .stack_size = sizeof thread.words,
 					  .machine = machine};
-	thread.registers[is_arm ? ARM_SP : X86_SP] = STACK;
+	thread.registers[machine == EM_AARCH64 ? ARM_SP : X86_SP] = STACK;
 }
 
 static void begin(uint32_t machine, const char *code)
 {
-	assemble(machine, code);
+	prepare(machine, code);
 	load("code.so");
-}
-
-static uint64_t at(const char *label)
-{
-	return BASE + strtoull(shell("nm labels.so | grep ' %s$'", label), NULL, 16);
 }
 
 /* The names of the frames from `pc` on, and checks why they end. */
@@ -94,11 +75,6 @@ static const char *unwind(uint64_t pc, enum pfa_stack_end end)
 	ck_assert_msg(pfa_stack_end(thread.stack) == end, "%s: %s", names,
 		      pfa_stack_end_text(pfa_stack_end(thread.stack)));
 	return names;
-}
-
-static const char *with_rules(const char *directives)
-{
-	return format("function f\n.cfi_startproc\n%s\nnop\nnop\n.cfi_endproc\n", directives);
 }
 
 /* In each of these the return address is in the third word of the stack, and %rbx holds the stack pointer. */
@@ -142,73 +118,6 @@ START_TEST(a_rule_gives_the_caller_or_the_reason)
 	ck_assert_str_eq(unwind(at("f"), rule_cases[_i].end),
 			 rule_cases[_i].end == PFA_STACK_COMPLETE ? "f root" : "f");
 	unload();
-}
-END_TEST
-
-#define EXPRESSION(...)                                                                                                \
-	sizeof((uint8_t[]){__VA_ARGS__}),                                                                              \
-	{                                                                                                              \
-		__VA_ARGS__                                                                                            \
-	}
-#define INVALID 99
-
-static const struct {
-	int64_t value;
-	uint32_t size;
-	uint8_t bytes[12];
-} expressions[] = {
-	{-2, EXPRESSION(DW_OP_const1s, 0xfe)},
-	{0xfffe, EXPRESSION(DW_OP_const2u, 0xfe, 0xff, DW_OP_nop)},
-	{-256, EXPRESSION(DW_OP_const4s, 0, 0xff, 0xff, 0xff)},
-	{127, EXPRESSION(DW_OP_constu, 0x80, 1, DW_OP_consts, 0x7f, DW_OP_plus)},
-	{STACK - 1, EXPRESSION(DW_OP_bregx, 7, 0x7f)},
-	{0x34, EXPRESSION(DW_OP_breg7, 0, DW_OP_deref_size, 1)},
-	{1, EXPRESSION(DW_OP_lit3, DW_OP_lit4, DW_OP_swap, DW_OP_minus)},
-	{9, EXPRESSION(DW_OP_lit3, DW_OP_dup, DW_OP_mul)},
-	{3, EXPRESSION(DW_OP_lit3, DW_OP_lit4, DW_OP_over)},
-	{1, EXPRESSION(DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_pick, 2)},
-	{2, EXPRESSION(DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_rot)},
-	{3, EXPRESSION(DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_rot, DW_OP_drop, DW_OP_drop)},
-	{-3, EXPRESSION(DW_OP_lit7, DW_OP_neg, DW_OP_lit2, DW_OP_div)},
-	{8, EXPRESSION(DW_OP_lit7, DW_OP_not, DW_OP_abs)},
-	{1, EXPRESSION(DW_OP_lit7, DW_OP_lit2, DW_OP_mod)},
-	{6, EXPRESSION(DW_OP_lit6, DW_OP_lit3, DW_OP_and, DW_OP_lit1, DW_OP_or, DW_OP_lit5, DW_OP_xor)},
-	{12, EXPRESSION(DW_OP_lit3, DW_OP_lit3, DW_OP_shl, DW_OP_lit1, DW_OP_shr)},
-	{-2, EXPRESSION(DW_OP_lit8, DW_OP_neg, DW_OP_lit2, DW_OP_shra)},
-	{1, EXPRESSION(DW_OP_const1s, 0xff, DW_OP_lit0, DW_OP_lt, DW_OP_lit1, DW_OP_eq, DW_OP_lit1, DW_OP_ge)},
-	{0, EXPRESSION(DW_OP_lit1, DW_OP_lit1, DW_OP_gt, DW_OP_lit0, DW_OP_le, DW_OP_lit1, DW_OP_ne)},
-	{5, EXPRESSION(DW_OP_lit5, DW_OP_lit1, DW_OP_bra, 1, 0, DW_OP_lit6)},
-	{6, EXPRESSION(DW_OP_lit5, DW_OP_lit0, DW_OP_bra, 1, 0, DW_OP_lit6)},
-	{INVALID, EXPRESSION(DW_OP_lit1, DW_OP_lit0, DW_OP_div)},
-	{INVALID, EXPRESSION(DW_OP_lit1, DW_OP_lit0, DW_OP_mod)},
-	{INVALID, EXPRESSION(DW_OP_lit1, DW_OP_swap)},
-	{INVALID, EXPRESSION(DW_OP_lit1, DW_OP_skip, 9, 0)},
-	{INVALID, EXPRESSION(DW_OP_lit1, DW_OP_skip, 0xfc, 0xff)},
-	{INVALID, EXPRESSION(DW_OP_lit1, DW_OP_deref)},
-	{INVALID, EXPRESSION(DW_OP_breg7, 0, DW_OP_deref_size, 3)},
-	{INVALID, EXPRESSION(DW_OP_breg0, 0)},
-	{INVALID, EXPRESSION(DW_OP_lit1, DW_OP_lit1, DW_OP_call_frame_cfa)},
-};
-
-START_TEST(expressions_have_their_values)
-{
-	for (size_t i = 0; i < LENGTH_OF(expressions); i++) {
-		struct unwind_state state = {.values[DWARF_X86_64_SP] = STACK,
-					     .known = REGISTER_BIT(DWARF_X86_64_SP),
-					     .stack = (const uint8_t *)"\x34\x12\0\0\0\0\0",
-					     .stack_address = STACK,
-					     .stack_size = 8,
-					     .word_mask = UINT64_MAX,
-					     .word_size = 8,
-					     .expression_bytes_left = 1000};
-		struct recovery recovery = {.expression = expressions[i].bytes, .expression_size = expressions[i].size};
-		uint64_t value;
-
-		if (!unwind_evaluate(&state, &recovery, NULL, &value))
-			value = INVALID;
-		ck_assert_msg(value == (uint64_t)expressions[i].value, "expression %zu gives %lld", i,
-			      (long long)value);
-	}
 }
 END_TEST
 
@@ -280,7 +189,7 @@ START_TEST(a_file_without_section_headers_has_rules)
 {
 	size_t size;
 
-	assemble(EM_X86_64, with_rules(".cfi_def_cfa_offset 24"));
+	prepare(EM_X86_64, with_rules(".cfi_def_cfa_offset 24"));
 
 	const uint8_t *bytes = read_file("code.so", &size);
 	Elf64_Ehdr *header = memcpy(malloc(size), bytes, size);
@@ -318,7 +227,8 @@ START_TEST(aarch64_stubs_return_by_the_link_register)
 {
 	begin(EM_AARCH64, arm_code);
 
-	uint64_t header = BASE + strtoull(shell("readelf -SW code.so | sed -n 's/.* \\.plt *PROGBITS *//p'"), NULL, 16);
+	uint64_t header =
+		CODE_ADDRESS + strtoull(shell("readelf -SW code.so | sed -n 's/.* \\.plt *PROGBITS *//p'"), NULL, 16);
 
 	thread.registers[ARM_LR] = at("in_framed");
 	thread.words[1] = at("in_root");
@@ -454,7 +364,7 @@ END_TEST
 
 START_TEST(damaged_rules_keep_the_sampled_frame)
 {
-	assemble(EM_X86_64, with_rules(".cfi_remember_state\n.cfi_escape 0x0f, 2, 0x77, 24, 0x10, 3, 2, 0x23, 8"));
+	prepare(EM_X86_64, with_rules(".cfi_remember_state\n.cfi_escape 0x0f, 2, 0x77, 24, 0x10, 3, 2, 0x23, 8"));
 
 	char *rest;
 	size_t size, complete = 0, rounds = 400;
@@ -489,7 +399,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_rule_gives_the_caller_or_the_reason, 0, LENGTH_OF(rule_cases));
-	tcase_add_test(tests, expressions_have_their_values);
 	tcase_add_test(tests, rules_that_go_in_circles_end);
 	tcase_add_test(tests, code_without_rules_is_left_by_its_frame_pointer);
 	tcase_add_test(tests, a_pointer_to_data_is_no_return_address);
