@@ -76,7 +76,6 @@ void pfa_dso_put(pfa_dso *dso)
 	free(dso->layout.segments);
 	table_exit(&dso->places);
 	table_exit(&dso->symbols);
-	table_exit(&dso->hits);
 	arena_exit(&dso->arena);
 	pfa_context_put(dso->context);
 	free(dso);
@@ -161,12 +160,9 @@ pfa_symbol *dso_symbol_at(pfa_dso *dso, uint64_t elf_address)
 {
 	if (dso->kind == PFA_DSO_KERNEL_CODE)
 		return elf_address < dso->mapping.end ? symbol_intern(dso, 0, dso->mapping.end, dso->path) : NULL;
-	if (dso->kernel && dso->kernel->listed)
+	if (dso->kernel && dso->kernel->list)
 		return kernel_listed_symbol(dso, elf_address);
-
-	const struct symbol_entry *entry = dso->names ? symbol_table_find(dso->names, elf_address) : NULL;
-
-	return entry ? symbol_table_symbol(dso->names, entry, dso, 0) : NULL;
+	return dso->names ? symbol_table_symbol(dso->names, dso, elf_address, 0) : NULL;
 }
 
 pfa_symbol *dso_find_symbol(pfa_dso *dso, uint64_t offset, uint64_t time)

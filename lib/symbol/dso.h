@@ -59,7 +59,6 @@ struct pfa_dso {
 	struct file_search *search; /* See symbol/search.h. */
 	struct symbol_table *names;
 	struct table symbols;	  /* Those that were made, by range and name. */
-	struct table hits;	  /* The same, by the entry of a symbol table that they were made from. */
 	struct table file_names;  /* See place_file_name(). */
 	struct kernel *kernel;	  /* Of the main image, modules and the vDSO; see symbol/kernel.h. */
 	struct jit *jit;	  /* See symbol/jit.h. */

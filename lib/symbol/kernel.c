@@ -6,6 +6,7 @@
 #include "symbol/kallsyms.h"
 #include "symbol/origin.h"
 #include "symbol/search.h"
+#include "symbol/symbol.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -76,7 +77,7 @@ static struct kallsyms *read_list(pfa_dso *dso, struct candidate *candidate)
 }
 
 /* A list that the caller supplies, or that was saved when the recording was made. */
-static const struct kallsyms *kept_list(pfa_dso *dso)
+static struct kallsyms *kept_list(pfa_dso *dso)
 {
 	const pfa_context *context = dso->context;
 	const char *const paths[] = {context->options.kallsyms, context->origin.kallsyms};
@@ -120,7 +121,7 @@ static bool may_be_running_kernel(pfa_dso *dso, struct candidate *candidate, con
 	return false;
 }
 
-static const struct kallsyms *running_list(pfa_dso *dso)
+static struct kallsyms *running_list(pfa_dso *dso)
 {
 	struct kernel *kernel = dso->kernel;
 	uint64_t reference;
@@ -159,11 +160,11 @@ bool kernel_is_running(pfa_dso *main_image)
 	return running_list(main_image) != NULL;
 }
 
-static void use_list(pfa_dso *dso, const struct kallsyms *list, const struct symbol_table *table, uint64_t shift)
+static void use_list(pfa_dso *dso, struct kallsyms *list, const struct listed_module *module, uint64_t shift)
 {
 	list->candidate->public.uses |= PFA_USE_SYMBOLS;
 	dso->kernel->list = list;
-	dso->kernel->listed = table;
+	dso->kernel->module = module;
 	dso->kernel->shift = shift;
 	dso->reason = PFA_REASON_NO_SYMBOL;
 }
@@ -185,13 +186,13 @@ static void use_saved_text(pfa_dso *dso)
 
 static void use_main_list(pfa_dso *dso)
 {
-	const struct kallsyms *list = kept_list(dso);
+	struct kallsyms *list = kept_list(dso);
 	uint64_t reference;
 
 	if (!list && !dso->names)
 		list = running_list(dso);
 	if (list && find_reference(dso, &list->symbols, list->candidate, &reference)) {
-		use_list(dso, list, &list->symbols, dso->layout.bias - reference);
+		use_list(dso, list, NULL, dso->layout.bias - reference);
 		dso->layout.known = true;
 	}
 }
@@ -230,7 +231,7 @@ void kernel_load(pfa_dso *dso)
 	}
 }
 
-static bool use_listed_module(pfa_dso *dso, const struct kallsyms *list)
+static bool use_listed_module(pfa_dso *dso, struct kallsyms *list)
 {
 	const struct listed_module *module = list ? kallsyms_module(list, dso->name) : NULL;
 
@@ -238,12 +239,12 @@ static bool use_listed_module(pfa_dso *dso, const struct kallsyms *list)
 		return false;
 
 	/* In a list of another boot, the module's text starts on the page of its first function. */
-	uint64_t first = module->symbols.starts[0];
+	uint64_t first = module->symbols.ranges[0].start;
 	bool in_place = first >= dso->mapping.start && first < dso->mapping.end &&
 			(origin_is_this_boot(dso->context) || first - dso->mapping.start < PAGE);
 	struct candidate *noted = candidate_at(dso, "%s", list->candidate->public.path);
 
-	use_list(dso, list, &module->symbols, -(in_place ? dso->mapping.start : first - first % PAGE));
+	use_list(dso, list, module, -(in_place ? dso->mapping.start : first - first % PAGE));
 	if (noted)
 		noted->public.uses |= PFA_USE_SYMBOLS;
 	return true;
@@ -278,22 +279,29 @@ void module_load(pfa_dso *dso)
 		dso->reason = PFA_REASON_RESTRICTED;
 }
 
+/* Several objects can use the list of one module, so it cannot remember their symbols. */
+static pfa_symbol *module_symbol(pfa_dso *dso, const struct symbol_table *table, uint64_t elf_address, uint64_t shift)
+{
+	const struct symbol_entry *entry = symbol_table_find(table, elf_address - shift);
+
+	return entry ? symbol_intern(dso, entry->address + shift, entry->size, entry->name) : NULL;
+}
+
 pfa_symbol *kernel_listed_symbol(pfa_dso *dso, uint64_t elf_address)
 {
 	const struct kernel *kernel = dso->kernel;
-	const struct symbol_table *table = kernel->listed;
-	const struct symbol_entry *entry = symbol_table_find(table, elf_address - kernel->shift);
 	const struct listed_module *module;
 
-	/* A recording that lacks the kernel's address lacks the maps of modules too, so all fall to the main image. */
-	for (size_t position = 0; !entry && dso->kind == PFA_DSO_KERNEL && kernel->text_address == 0 &&
-				  (module = table_next(&kernel->list->modules, &position));) {
-		const struct symbol_entry *inside = symbol_table_find(&module->symbols, elf_address);
+	if (kernel->module)
+		return module_symbol(dso, &kernel->module->symbols, elf_address, kernel->shift);
 
-		if (inside)
-			return symbol_table_symbol(&module->symbols, inside, dso, 0);
-	}
-	return entry ? symbol_table_symbol(table, entry, dso, kernel->shift) : NULL;
+	pfa_symbol *symbol = symbol_table_symbol(&kernel->list->symbols, dso, elf_address, kernel->shift);
+
+	/* A recording that lacks the kernel's address lacks the maps of modules too, so all fall to the main image. */
+	for (size_t position = 0;
+	     !symbol && kernel->text_address == 0 && (module = table_next(&kernel->list->modules, &position));)
+		symbol = module_symbol(dso, &module->symbols, elf_address, 0);
+	return symbol;
 }
 
 const char *module_name(pfa_dso *dso)

@@ -17,8 +17,8 @@ struct kernel {
 	pfa_dso *main_image; /* Counted. NULL if the recording has none. */
 
 	/* When names come from a list: a listed address plus `shift` is an ELF address. */
-	const struct kallsyms *list;
-	const struct symbol_table *listed;
+	struct kallsyms *list;
+	const struct listed_module *module;
 	uint64_t shift;
 };
 

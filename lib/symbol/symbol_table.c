@@ -115,11 +115,11 @@ static const struct symbol_entry *innermost(const struct nesting *nesting)
 static void begin_range(struct nesting *nesting, uint64_t start)
 {
 	struct symbol_table *table = nesting->table;
+	uint32_t owner = nesting->open.count ? nesting->open.items[nesting->open.count - 1] : NO_OWNER;
 
-	if (table->range_count == 0 || table->starts[table->range_count - 1] != start)
-		table->starts[table->range_count++] = start;
-	table->owners[table->range_count - 1] =
-		nesting->open.count ? nesting->open.items[nesting->open.count - 1] : NO_OWNER;
+	if (table->range_count == 0 || table->ranges[table->range_count - 1].start != start)
+		table->range_count++;
+	table->ranges[table->range_count - 1] = (struct symbol_range){start, owner, 0};
 }
 
 static void close_up_to(struct nesting *nesting, uint64_t address)
@@ -162,7 +162,7 @@ static void flatten(pfa_context *context, struct symbol_table *table)
 
 static void slice(pfa_context *context, struct symbol_table *table)
 {
-	uint64_t span = table->starts[table->range_count - 1] - table->starts[0];
+	uint64_t span = table->ranges[table->range_count - 1].start - table->ranges[0].start;
 
 	while (table->slice_shift < 63 && span >> table->slice_shift > table->range_count / RANGES_PER_SLICE)
 		table->slice_shift++;
@@ -174,7 +174,7 @@ static void slice(pfa_context *context, struct symbol_table *table)
 		return;
 	for (size_t i = 0; i <= count; i++) {
 		while (range < table->range_count &&
-		       (table->starts[range] - table->starts[0]) >> table->slice_shift < i)
+		       (table->ranges[range].start - table->ranges[0].start) >> table->slice_shift < i)
 			range++;
 		table->slices[i] = (uint32_t)range;
 	}
@@ -187,36 +187,39 @@ void symbol_table_finish(pfa_context *context, struct symbol_table *table)
 
 	if (most_ranges == 0 || !sort_by_address(context, table))
 		return;
-	table->starts = allocate_uninitialised(context, most_ranges * sizeof *table->starts);
-	table->owners = allocate_uninitialised(context, most_ranges * sizeof *table->owners);
-	if (!table->starts || !table->owners)
+	table->ranges = allocate_uninitialised(context, most_ranges * sizeof *table->ranges);
+	if (!table->ranges)
 		return;
 	flatten(context, table);
 	if (table->range_count > 0)
 		slice(context, table);
 }
 
-const struct symbol_entry *symbol_table_find(const struct symbol_table *table, uint64_t address)
+/* NULL if no symbol covers the address. */
+static struct symbol_range *find_range(const struct symbol_table *table, uint64_t address)
 {
-	if (table->slice_count == 0 || address < table->starts[0])
+	if (table->slice_count == 0 || address < table->ranges[0].start)
 		return NULL;
 
-	uint64_t index = (address - table->starts[0]) >> table->slice_shift;
+	uint64_t index = (address - table->ranges[0].start) >> table->slice_shift;
 
 	if (index >= table->slice_count)
 		return NULL;
 
-	size_t low = table->slices[index], high = table->slices[index + 1];
+	/* The range before a slice's first can reach into it. */
+	size_t first = MAX(table->slices[index], 1) - 1;
+	struct symbol_range *range = &table->ranges[first];
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
+	for (size_t count = table->slices[index + 1] - first; count > 1; count -= count / 2)
+		range += range[count / 2].start <= address ? count / 2 : 0;
+	return range->owner == NO_OWNER ? NULL : range;
+}
 
-		if (table->starts[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return table->owners[low - 1] == NO_OWNER ? NULL : &table->entries.items[table->owners[low - 1]];
+const struct symbol_entry *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+	const struct symbol_range *range = find_range(table, address);
+
+	return range ? &table->entries.items[range->owner] : NULL;
 }
 
 static bool is_system_call_wrapper(const char *name)
@@ -252,16 +255,21 @@ const char *symbol_table_best_name(const struct symbol_table *table, const struc
 	return best->name;
 }
 
-pfa_symbol *symbol_table_symbol(const struct symbol_table *table, const struct symbol_entry *entry, pfa_dso *dso,
-				uint64_t shift)
+pfa_symbol *symbol_table_symbol(struct symbol_table *table, pfa_dso *dso, uint64_t elf_address, uint64_t shift)
 {
-	pfa_symbol *symbol = table_find_number(&dso->hits, (uintptr_t)entry);
+	struct symbol_range *range = find_range(table, elf_address - shift);
 
-	if (symbol)
-		return symbol;
-	symbol = symbol_intern(dso, entry->address + shift, entry->size, symbol_table_best_name(table, entry));
-	if (symbol)
-		table_insert(dso->context, &dso->hits, hash_number((uintptr_t)entry), symbol);
+	if (!range)
+		return NULL;
+	if (LIKELY(range->hit > 0))
+		return table->hits.items[range->hit - 1];
+
+	const struct symbol_entry *entry = &table->entries.items[range->owner];
+	pfa_symbol *symbol =
+		symbol_intern(dso, entry->address + shift, entry->size, symbol_table_best_name(table, entry));
+
+	if (symbol && array_append(dso->context, &table->hits, symbol))
+		range->hit = (uint32_t)table->hits.count;
 	return symbol;
 }
 
@@ -280,8 +288,8 @@ void symbol_table_exit(struct symbol_table *table)
 		free(table->string_tables.items[i]);
 	free(table->string_tables.items);
 	free(table->entries.items);
-	free(table->starts);
-	free(table->owners);
+	free(table->ranges);
+	free(table->hits.items);
 	free(table->slices);
 	arena_exit(&table->names);
 	*table = (struct symbol_table){0};

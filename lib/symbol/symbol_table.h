@@ -17,15 +17,20 @@ struct symbol_entry {
 	bool sizeless; /* `size` is only how far it may reach. */
 };
 
-/* Names by address. Fill it, finish it, then look up. It never changes after that. */
+struct symbol_range {
+	uint64_t start;
+	uint32_t owner; /* The first entry of its innermost symbol. */
+	uint32_t hit;	/* One more than the index in `hits`, or 0. */
+};
+
+/* Names by address. Fill it, finish it, then look up. Its symbols never change after that. */
 struct symbol_table {
 	ARRAY(struct symbol_entry) entries;
 	ARRAY(char *) string_tables;
 	struct arena names;
-	/* Disjoint ranges in order, each up to the next, and the first entry of the innermost symbol in each. */
-	uint64_t *starts;
-	uint32_t *owners;
+	struct symbol_range *ranges; /* Disjoint and in order, each up to the next. */
 	size_t range_count;
+	ARRAY(pfa_symbol *) hits;
 	/* The first range of each equal slice of the addresses, to shorten the search. */
 	uint32_t *slices;
 	size_t slice_count;
@@ -49,9 +54,11 @@ const struct symbol_entry *symbol_table_find(const struct symbol_table *table, u
 /* The name that perf would choose among that symbol and its aliases. */
 const char *symbol_table_best_name(const struct symbol_table *table, const struct symbol_entry *first);
 
-/* Lends the object's symbol for what symbol_table_find() gave, `shift` bytes higher. */
-pfa_symbol *symbol_table_symbol(const struct symbol_table *table, const struct symbol_entry *entry, pfa_dso *dso,
-				uint64_t shift);
+/*
+ * Lends the symbol at an ELF address, which is `shift` above the table's own, or NULL. The table remembers it, so
+ * only the object that owns the table may ask.
+ */
+pfa_symbol *symbol_table_symbol(struct symbol_table *table, pfa_dso *dso, uint64_t elf_address, uint64_t shift);
 
 /* Searches all entries. NULL if there is none of that name. */
 const struct symbol_entry *symbol_table_named(const struct symbol_table *table, const char *name);
