@@ -100,6 +100,19 @@ struct stack_node *stack_table_child(struct stack_table *table, struct stack_nod
 	return node;
 }
 
+ALWAYS_INLINE struct stack_node *child_of(struct stack_table *table, struct stack_node *parent,
+					  const struct raw_frame *frame)
+{
+	struct stack_node *child = parent ? parent->last_child : NULL;
+
+	if (child && child->place == frame->place && child->flags == frame->flags)
+		return child;
+	child = stack_table_child(table, parent, frame->place, frame->flags);
+	if (parent)
+		parent->last_child = child;
+	return child;
+}
+
 struct stack_node *stack_table_intern(struct stack_table *table, const struct raw_stack *raw)
 {
 	if (raw->count == 0 || !array_reserve(table->context, &table->last, raw->count))
@@ -113,8 +126,7 @@ struct stack_node *stack_table_intern(struct stack_table *table, const struct ra
 	       path[depth]->flags == (root - depth)->flags)
 		depth++;
 	for (; depth < raw->count; depth++) {
-		path[depth] = stack_table_child(table, depth > 0 ? path[depth - 1] : NULL, (root - depth)->place,
-						(root - depth)->flags);
+		path[depth] = child_of(table, depth > 0 ? path[depth - 1] : NULL, root - depth);
 		if (UNLIKELY(!path[depth])) {
 			table->last.count = 0;
 			return NULL;
@@ -131,8 +143,10 @@ static void retire(struct stack_table *table, struct stack_node *node)
 		node->id = 0;
 		if (node->place)
 			((struct object_use *)table_find_number(&table->objects, node->place->dso->id))->nodes--;
-		if (node->parent)
+		if (node->parent) {
+			node->parent->last_child = NULL;
 			stack_node_release(node->parent);
+		}
 	}
 }
 

@@ -26,6 +26,7 @@ struct raw_stack {
 /* An interned stack: its leaf, and the stack of its callers. It holds its parent and its place's object. */
 struct stack_node {
 	struct stack_node *parent;
+	struct stack_node *last_child; /* The likeliest next one, which then needs no lookup. Not held. */
 	struct place *place;
 	uint64_t id;
 	uint32_t holders;
