@@ -10,6 +10,7 @@
 enum {
 	DEFAULT_MAX_TAIL = 1024,
 	ENTRY_WORDS = 3,
+	WORDS_PER_CACHE_LINE = 8,
 	/* An index is called stuck once it has stood still through so many changes of the stack. */
 	STUCK_INDEX_CHANGES = 8
 };
@@ -240,38 +241,42 @@ static size_t ring_lead(const struct stitch_history *history, const pfa_ring_sam
 	return (size_t)((2 * depth + history->ring_index - sample->ring_index + sample->entry_count - 1) % depth);
 }
 
-static struct call look_up(pfa_stitcher *stitcher, pfa_maps *maps, uint64_t event, uint64_t from, uint64_t to,
-			   uint64_t time)
+ALWAYS_INLINE struct call look_up(struct stack_table *table, pfa_maps *maps, uint64_t event, uint64_t from, uint64_t to,
+				  uint64_t time)
 {
-	struct place *place = stack_table_frame(stitcher->table, maps, from, 0, time).place;
-
-	return (struct call){from, to, place, stitch_site(event, from)};
+	return (struct call){from, to, stack_table_frame(table, maps, from, 0, time).place, stitch_site(event, from)};
 }
 
 /* Fills stitcher->ring. A call that still sits in its slot, under the same maps, needs no lookup. */
 static void read_ring(pfa_stitcher *stitcher, const struct stitch_history *history, size_t lead, pfa_maps *maps,
 		      const pfa_ring_sample *sample, uint64_t time)
 {
-	size_t count = sample->entry_count;
-	size_t reusable = history->generation == maps->generation ? history->ring_count : 0;
+	const size_t count = sample->entry_count;
+	const size_t reusable = history->generation == maps->generation ? history->ring_count : 0;
+	const struct call *innermost = reusable ? &history_calls(history)[history->tail_count + reusable - 1] : NULL;
+	const uint64_t *entries = sample->entries, event = sample->event;
+	struct stack_table *table = stitcher->table;
 	struct call *calls = stitcher->ring.items;
 
 	for (size_t i = 0; i < count; i++) {
-		const uint64_t *entry = &sample->entries[(count - 1 - i) * ENTRY_WORDS];
+		const uint64_t *entry = &entries[(count - 1 - i) * ENTRY_WORDS];
 		size_t behind = lead - i; /* Wraps around for the calls past the history's innermost. */
-		const struct call *old =
-			behind < reusable ? &history_calls(history)[history->tail_count + reusable - 1 - behind] : NULL;
+		const struct call *old = behind < reusable ? innermost - behind : NULL;
 
 		if (old && old->from == entry[0] && old->to == entry[1] && old->place && !old->place->dso->names_change)
 			calls[i] = *old;
 		else
-			calls[i] = look_up(stitcher, maps, sample->event, entry[0], entry[1], time);
+			calls[i] = look_up(table, maps, event, entry[0], entry[1], time);
 	}
-	calls[count] = look_up(stitcher, maps, sample->event, sample->ip, 0, time);
+	calls[count] = look_up(table, maps, event, sample->ip, 0, time);
 }
 
 void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample *sample, uint64_t time)
 {
+	/* Records wait a round to be ordered, so they have left the cache, and the ring is read backwards. */
+	for (size_t i = (size_t)sample->entry_count * ENTRY_WORDS; i > 0; i -= MIN(i, WORDS_PER_CACHE_LINE))
+		__builtin_prefetch(&sample->entries[i - 1]);
+
 	pfa_context *context = stitcher->context;
 	struct thread_history *kept = find_history(stitcher, sample);
 
@@ -328,13 +333,16 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 
 	if (count < known || (history->capped && history->trusted_count == history->tail_count))
 		raw->end = PFA_STACK_DEPTH_LIMIT;
-	if (!array_reserve(stitcher->context, raw, raw->count + count))
+	if (count == 0 || !array_reserve(stitcher->context, raw, raw->count + count))
 		return;
-	for (size_t i = 0; i < count; i++) {
-		const struct call *call = &calls[known - 1 - i];
-		uint32_t flags = i > history->ring_count ? PFA_FRAME_STITCHED : 0;
 
-		raw->items[raw->count + i] = (struct raw_frame){call->from, call->place, flags};
+	struct raw_frame *frames = raw->items + raw->count;
+	const size_t recorded = MIN(count, history->ring_count + 1);
+	const struct call *call = calls + known;
+
+	for (size_t i = 0; i < count; i++) {
+		call--;
+		frames[i] = (struct raw_frame){call->from, call->place, i < recorded ? 0 : PFA_FRAME_STITCHED};
 	}
 	raw->count += count;
 }
