@@ -4,6 +4,9 @@ support_library = static_library(
   'assembly.c',
   'harness.c',
   'simulated_machine.c',
+  'recording.c',
+  'recording_container.c',
+  'sessions.c',
   'objects.c',
   include_directories: test_includes,
   c_args: [

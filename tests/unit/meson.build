@@ -5,6 +5,7 @@ unit_tests = [
   'disassembler',
   'dso',
   'dso_table',
+  'format',
   'jit',
   'kernel',
   'lines',
