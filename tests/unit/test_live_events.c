@@ -255,7 +255,9 @@ END_TEST
 
 static int refuse_as_paranoid(const struct perf_event_attr *asked, int32_t tid)
 {
-	return tid == -1 || !asked->exclude_kernel ? EACCES : 0;
+	bool has_kernel_frames = (asked->sample_type & PERF_SAMPLE_CALLCHAIN) && !asked->exclude_callchain_kernel;
+
+	return tid == -1 || !asked->exclude_kernel || has_kernel_frames ? EACCES : 0;
 }
 
 static int forced_refusal;
@@ -270,7 +272,8 @@ START_TEST(fallbacks_warn_and_refusals_say_what_to_do)
 {
 	simulate(MACHINE_VIRTUAL);
 	simulation.refusal = refuse_as_paranoid;
-	open_with(0);
+	open_with(.events = "faults:u", .stacks = PFA_LIVE_STACKS_FRAME_POINTER);
+	open_with(.stacks = PFA_LIVE_STACKS_FRAME_POINTER);
 	ck_assert_str_eq(event_names(), "cpu-clock:u");
 	assert_contains(warnings(), "sampling cpu-clock instead");
 	assert_contains(warnings(), "user code only: kernel.perf_event_paranoid is 2");

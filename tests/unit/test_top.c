@@ -44,8 +44,12 @@ START_TEST(it_works_for_a_user_who_is_not_root)
 	skip_unless(strtol(shell("cat /proc/sys/kernel/perf_event_paranoid"), NULL, 10) <= 2,
 		    "users may not sample here");
 	shell("cp " TOP " $BUILD_ROOT/lib/libperfanalysis.so.0 . && chmod a+rx . ..");
-	assert_heaviest_is_half(shell("LD_LIBRARY_PATH=$PWD setpriv --reuid=65534 --regid=65534 --clear-groups "
-				      "./pfa-top --format json ./workload 0.5 2> errors"));
+
+	const char *top = "LD_LIBRARY_PATH=$PWD setpriv --reuid=65534 --regid=65534 --clear-groups ./pfa-top";
+
+	assert_heaviest_is_half(shell("%s --format json ./workload 0.5 2> errors", top));
+	assert_contains(shell("%s -g ./workload 0.1 2>&1", top), "level3");
+	assert_contains(shell("%s --call-graph dwarf ./workload 0.1 2>&1", top), "level3");
 }
 END_TEST
 

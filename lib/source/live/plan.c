@@ -203,6 +203,9 @@ static void set_rate(struct plan *plan, struct perf_event_attr *attr, const pfa_
 
 static void set_stacks(struct perf_event_attr *attr, const pfa_live_options *options)
 {
+	/* Newer kernels take a chain that may have kernel frames as a request to sample the kernel. */
+	if (attr->exclude_kernel)
+		attr->exclude_callchain_kernel = 1;
 	if (options->stacks != PFA_LIVE_STACKS_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (options->stacks != PFA_LIVE_STACKS_DWARF)

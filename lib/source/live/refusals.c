@@ -41,7 +41,7 @@ static bool fall_back_to_user(struct plan *plan, struct live_event *event)
 	if (event->has_levels)
 		return false;
 	event->has_levels = true;
-	event->attr.exclude_kernel = event->attr.exclude_hv = 1;
+	event->attr.exclude_kernel = event->attr.exclude_hv = event->attr.exclude_callchain_kernel = 1;
 	memcpy(event->modifiers + length, "u", 2);
 	plan_warn(
 		plan,
