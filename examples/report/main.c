@@ -5,9 +5,20 @@
 #include "common/terminal.h"
 #include "common/unnamed.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { KEY_CHILDREN = 256, KEY_NO_CHILDREN, KEY_TOTAL_CYCLES, KEY_PERCENT_LIMIT, KEY_SRCLINE, KEY_EXPLAIN, KEY_STDIO };
+enum {
+	KEY_CHILDREN = 256,
+	KEY_NO_CHILDREN,
+	KEY_TOTAL_CYCLES,
+	KEY_PERCENT_LIMIT,
+	KEY_SRCLINE,
+	KEY_EXPLAIN,
+	KEY_COUNT_SAMPLES,
+	KEY_STDIO
+};
 
 enum choice { AS_RECORDED, YES, NO };
 
@@ -18,7 +29,7 @@ struct report {
 	struct report_style style;
 	const char *sort;
 	enum choice children, callers_first;
-	bool total_cycles, with_lines, explains;
+	bool total_cycles, with_lines, explains, counts_samples;
 	int tree_option_end; /* The position of the word after -g, which can be its argument. */
 
 	char keys[512];
@@ -42,6 +53,7 @@ static const struct argp_option own_options[] = {
 	{"branch-stack", 'b', NULL, 0, "Count the recorded branches", 0},
 	{"total-cycles", KEY_TOTAL_CYCLES, NULL, 0, "List the blocks of code that took the most cycles", 0},
 	{"percent-limit", KEY_PERCENT_LIMIT, "PERCENT", 0, "Leave lighter rows out", 0},
+	{"count-samples", KEY_COUNT_SAMPLES, NULL, 0, "Weigh exported stacks by samples, not by periods", 0},
 	{"explain", KEY_EXPLAIN, NULL, 0, "List the files that were tried for each object's names", 0},
 	{"stdio", KEY_STDIO, NULL, OPTION_HIDDEN, NULL, 0},
 	{0},
@@ -64,13 +76,23 @@ static bool shows_tables(const struct report *report)
 	return report->options.format == FORMAT_TEXT || report->options.format == FORMAT_JSON;
 }
 
+static const char *keys_asked_for(const struct report *report)
+{
+	if (report->explains)
+		return "dso,symbol";
+	if (report->sort)
+		return report->sort;
+	if (report->total_cycles)
+		return "dso_from,symbol_from,block";
+	if (report->style.branches)
+		return "comm,dso_from,symbol_from,symbol_to,cycles";
+	return report->options.format == FORMAT_PPROF ? "comm,pid,tid,symbol" : "comm,dso,symbol";
+}
+
 /* Settles the keys, and lets the library judge them before any input is read. */
 static void choose_keys(const struct argp_state *state, struct report *report)
 {
-	const char *usual = report->total_cycles     ? "dso_from,symbol_from,block"
-			    : report->style.branches ? "comm,dso_from,symbol_from,symbol_to,cycles"
-						     : "comm,dso,symbol";
-	const char *keys = report->sort && !report->explains ? report->sort : report->explains ? "dso,symbol" : usual;
+	const char *keys = keys_asked_for(report);
 	pfa_error error = {.size = sizeof error};
 	pfa_histogram *trial;
 	enum pfa_key key;
@@ -88,6 +110,8 @@ static void choose_keys(const struct argp_state *state, struct report *report)
 			   "branches have no stacks, so they can only be shown as tables, without children or trees");
 	if (report->explains && report->options.format != FORMAT_TEXT)
 		argp_error(state, "--explain writes text");
+	if (report->options.format == FORMAT_PPROF && !report->options.output && isatty(STDOUT_FILENO))
+		argp_error(state, "a pprof profile is binary; name a file for it with -o");
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -127,6 +151,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case KEY_EXPLAIN:
 		report->explains = true;
 		break;
+	case KEY_COUNT_SAMPLES:
+		report->counts_samples = true;
+		break;
 	case KEY_STDIO:
 		break;
 	case ARGP_KEY_SUCCESS:
@@ -151,6 +178,7 @@ static void choose_view(struct report *report, const struct input *input)
 		style->tree_kind = style->children ? PFA_TREE_CALLERS : PFA_TREE_SELF_CALLERS;
 	report->histogram_flags = (style->children ? PFA_HISTOGRAM_CHILDREN : 0U) |
 				  (style->trees || !shows_tables(report) ? PFA_HISTOGRAM_STACKS : 0U) |
+				  (report->options.format == FORMAT_PPROF ? PFA_HISTOGRAM_FRAME_ADDRESSES : 0U) |
 				  (report->options.inlines ? PFA_HISTOGRAM_INLINES : 0U) |
 				  (style->branches ? PFA_HISTOGRAM_BRANCHES : 0U);
 }
@@ -198,8 +226,39 @@ static enum exit_status add_recording(struct report *report, const char *path)
 	return input_close(&input) == EXIT_DONE && status == PFA_OK ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
+static void name_events_left_out(const pfa_histogram *histogram)
+{
+	const pfa_table *table, *shown = NULL;
+
+	for (size_t i = 0; (table = pfa_histogram_table(histogram, i)); i++) {
+		if (table->samples > 0 && shown)
+			complain("note: this shows %s and leaves out %s; choose with --events", shown->event,
+				 table->event);
+		else if (table->samples > 0)
+			shown = table;
+	}
+}
+
+static pfa_status export_total(struct report *report, pfa_error *error)
+{
+	const pfa_export_options options = {.size = sizeof options,
+					    .flags = report->counts_samples ? PFA_EXPORT_COUNT_SAMPLES : 0};
+	enum pfa_export_format format = report->options.format == FORMAT_FOLDED ? PFA_EXPORT_FOLDED
+					: report->options.format == FORMAT_SVG	? PFA_EXPORT_FLAME_GRAPH
+										: PFA_EXPORT_PPROF;
+	pfa_status status =
+		pfa_histogram_export_to_descriptor(report->total, format, &options, fileno(report->out), error);
+
+	if (format != PFA_EXPORT_PPROF)
+		name_events_left_out(report->total);
+	return status;
+}
+
 static pfa_status write_total(struct report *report, pfa_error *error)
 {
+	if (!shows_tables(report))
+		return export_total(report, error);
+
 	pfa_status status = pfa_histogram_sort(report->total, error);
 
 	if (status != PFA_OK)
@@ -223,7 +282,9 @@ static enum exit_status run(struct report *report)
 	}
 	if (report->total && !report->explains) {
 		if (write_total(report, &error) != PFA_OK) {
-			complain("%s", error.message);
+			/* As with any filter, a reader that has seen enough is not worth a message. */
+			if (error.system_error != EPIPE)
+				complain("%s", error.message);
 			status = EXIT_BAD_INPUT;
 		}
 		hint_at_unnamed(report->total);
@@ -237,12 +298,14 @@ int main(int argc, char **argv)
 	static const struct argp program = {
 		.options = own_options,
 		.parser = parse_option,
-		.doc = "Sums the samples of perf recordings into a table for each event, as text or json. Give -i "
-		       "several "
-		       "times to merge recordings.",
+		.doc = "Sums the samples of perf recordings into a table for each event, as text or json, or writes "
+		       "their "
+		       "stacks as folded lines, an svg flame graph or a pprof profile. Give -i several times to merge "
+		       "recordings.",
 	};
 	struct report report = {
-		.options = {.groups = OPTIONS_MANY_INPUTS | OPTIONS_STACKS, .formats = FORMAT_TEXT | FORMAT_JSON},
+		.options = {.groups = OPTIONS_MANY_INPUTS | OPTIONS_STACKS,
+			    .formats = FORMAT_TEXT | FORMAT_JSON | FORMAT_FOLDED | FORMAT_SVG | FORMAT_PPROF},
 		.style = {.least_tree_percent = DEFAULT_TREE_PERCENT},
 	};
 

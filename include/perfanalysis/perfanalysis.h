@@ -7,6 +7,7 @@
 #include <perfanalysis/context.h>
 #include <perfanalysis/dso.h>
 #include <perfanalysis/environment.h>
+#include <perfanalysis/export.h>
 #include <perfanalysis/filter.h>
 #include <perfanalysis/frame.h>
 #include <perfanalysis/histogram.h>

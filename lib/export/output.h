@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_EXPORT_OUTPUT_H
+#define PFA_EXPORT_OUTPUT_H
+
+#include "base/context.h"
+
+#include <perfanalysis/export.h>
+
+/* Bytes in the making. If memory runs out, the context says so and the bytes are incomplete. */
+struct buffer {
+	pfa_context *context;
+	uint8_t *items;
+	size_t count, capacity;
+};
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_add_text(struct buffer *buffer, const char *text);
+/* For short texts of the library's own. */
+void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+/* Adds a name through pfa_text_escape(). */
+void buffer_add_name(struct buffer *buffer, const char *name, uint32_t escape_flags);
+
+/* A writer and what is yet to go to it. After its first failure it takes nothing more. */
+struct output {
+	struct buffer buffer;
+	pfa_writer writer;
+	void *user;
+	pfa_error failure;
+};
+
+/* False once the export should stop. */
+bool output_flush(struct output *output);
+bool output_flush_if_full(struct output *output);
+
+/* The writer of a descriptor; `user` points to an int. */
+pfa_status write_to_descriptor(void *user, const uint8_t *bytes, size_t size, pfa_error *error);
+
+#endif
