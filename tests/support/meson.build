@@ -1,6 +1,7 @@
 test_includes = include_directories('..')
 support_library = static_library(
   'support',
+  'annotated_code.c',
   'assembly.c',
   'harness.c',
   'simulated_machine.c',

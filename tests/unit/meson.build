@@ -1,5 +1,6 @@
 # In alphabetical order. NAME is built from test_NAME.c.
 unit_tests = [
+  'annotation',
   'base',
   'debug_files',
   'disassembler',
@@ -12,7 +13,9 @@ unit_tests = [
   'live',
   'live_events',
   'live_rings',
+  'pfa_annotate',
   'plt',
+  'session_stitching',
   'stitcher',
   'symbol_table',
   'top',
