@@ -2,6 +2,7 @@
 #include "symbol/candidate.h"
 
 #include "base/io.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -259,6 +260,14 @@ void candidate_warn(pfa_dso *dso, const struct candidate *candidate)
 		     "%s gives no names: %s", path_for_message(candidate->public.path), candidate->public.detail);
 }
 
+/* Its process id may be another's by now, so what is wrong with it says nothing about the object. */
+static bool is_reached_through_process(const struct candidate *candidate)
+{
+	const char *path = candidate->public.path;
+
+	return starts_with(path, "/proc/") && strspn(path + strlen("/proc/"), "0123456789") > 0;
+}
+
 const struct candidate *candidates_telling_refusal(const pfa_dso *dso)
 {
 	const struct candidate *first = NULL;
@@ -269,7 +278,8 @@ const struct candidate *candidates_telling_refusal(const pfa_dso *dso)
 
 		if (reason == PFA_REASON_RESTRICTED)
 			return candidate;
-		if (!first && reason != PFA_REASON_NONE && reason != PFA_REASON_FILE_NOT_FOUND)
+		if (!first && reason != PFA_REASON_NONE && reason != PFA_REASON_FILE_NOT_FOUND &&
+		    !is_reached_through_process(candidate))
 			first = candidate;
 	}
 	return first;

@@ -97,11 +97,11 @@ static const char *doubt_without_id(const struct attempt *attempt, enum trust tr
 	if (trust == TRUST_CHECKSUM &&
 	    (input->size > LARGEST_CHECKSUMMED_FILE || checksum_of(input) != attempt->search->debug_link_checksum))
 		return "its checksum is not the one in .gnu_debuglink";
-	if (trust != TRUST_RECORDED_PATH && trust != TRUST_INODE)
+	if (trust == TRUST_CHECKSUM || trust == TRUST_VOUCHED)
 		return NULL;
 	if (origin_is_mapped_file(attempt->dso, input))
 		return NULL;
-	if (trust == TRUST_INODE || attempt->dso->mapping.deleted)
+	if (trust == TRUST_INODE || (trust == TRUST_RECORDED_PATH && attempt->dso->mapping.deleted))
 		return "it is not the file that was mapped, and no build id was recorded";
 	if (attempt->dso->context->origin.is_recording) {
 		context_count_warning(attempt->dso->context, PFA_WARNING_UNVERIFIED, 1,

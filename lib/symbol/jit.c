@@ -70,6 +70,15 @@ static long inner_pid(int32_t pid)
 	return last ? strtol(last, NULL, 10) : pid;
 }
 
+/* Process ids start over at each boot, and not every /tmp is emptied then. */
+static bool is_left_over(const pfa_dso *dso, const struct candidate *candidate)
+{
+	const struct origin *origin = &dso->context->origin;
+
+	return (origin->live || origin->finished != 0) && strcmp(candidate->public.path, dso->path) == 0 &&
+	       process_may_be_here(dso) && candidate->modified < boot_time();
+}
+
 static bool can_open(pfa_dso *dso, struct candidate *candidate)
 {
 	struct input input;
@@ -79,9 +88,7 @@ static bool can_open(pfa_dso *dso, struct candidate *candidate)
 	candidate->grows = true;
 	if (!candidate_open(dso, candidate, &input))
 		return false;
-	/* Process ids start over at each boot, and not every /tmp is emptied then. */
-	if (!candidate->image && dso->context->origin.is_recording && process_may_be_here(dso) &&
-	    candidate->modified < boot_time()) {
+	if (is_left_over(dso, candidate)) {
 		input_close(&input);
 		candidate_refuse(dso, candidate, PFA_REASON_OTHER_BUILD, "it is left over from an earlier boot");
 		return false;
@@ -127,7 +134,7 @@ static struct candidate *find_file(pfa_dso *dso, enum pfa_file_kind kind, const 
 static bool parse_map_line(pfa_context *context, struct jit *jit, char *line, struct code *code)
 {
 	*code = (struct code){0};
-	return take_hex_field(&line, &code->start) && take_hex_field(&line, &code->size) &&
+	return take_hex_field(&line, &code->start) && take_hex_field(&line, &code->size) && !strchr(line, '\r') &&
 	       (code->name = arena_copy_substring(context, &jit->listed.arena, line, strlen(line)));
 }
 
@@ -151,6 +158,9 @@ static void read_map(pfa_dso *dso, struct jit *jit, const struct input *input)
 	}
 	if (dso->context->origin.live || !parse_map_line(dso->context, jit, line_reader_rest(&lines), &jit->unfinished))
 		jit->unfinished.size = 0;
+	if (!dso->context->origin.live && jit->listed.count == 0 && jit->unfinished.size == 0)
+		context_warn(dso->context, PFA_WARNING_FILE, "%s has no line of the form \"start size name\"",
+			     path_for_message(jit->map->public.path));
 	jit->map_offset = lines.offset;
 	jit->map_size = input->size;
 	line_reader_exit(&lines);

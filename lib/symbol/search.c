@@ -160,6 +160,11 @@ static bool try_recorded_path(const struct attempt *attempt)
 		return false;
 	if (attempt_try(attempt, candidate_at(dso, "%s%s", is_absolute(path) ? root : "", path), TRUST_RECORDED_PATH))
 		return true;
+	/* A file can really have such a name. */
+	if (dso->mapping.deleted &&
+	    attempt_try(attempt, candidate_at(dso, "%s%s", is_absolute(path) ? root : "", dso->path),
+			dso->standalone ? TRUST_VOUCHED : TRUST_INODE))
+		return true;
 	if (*root && attempt->search->id.size > 0 &&
 	    attempt_try(attempt, candidate_at(dso, "%s/%s", root, base_name(path)), TRUST_NONE))
 		return true;
@@ -270,7 +275,7 @@ bool search_object(const struct attempt *attempt)
 	       (vmlinux && attempt_try(attempt, candidate_at(dso, "%s", vmlinux), TRUST_VOUCHED)) ||
 	       try_usual_place(attempt) || try_cache(attempt, dso->kind == PFA_DSO_VDSO ? "vdso" : "elf") ||
 	       try_debug_paths(attempt, "",
-			       attempt->search->code || candidates_telling_refusal(dso) ? TRUST_NONE : TRUST_VOUCHED) ||
+			       attempt->search->code || candidates_telling_refusal(dso) ? TRUST_NONE : TRUST_NAME) ||
 	       try_system_build_ids(attempt, "") ||
 	       (!attempt->search->code && dso_has_file_offsets(dso) && try_server(attempt, PFA_FILE_OBJECT));
 }

@@ -8,6 +8,7 @@
 enum trust {
 	TRUST_NONE,
 	TRUST_RECORDED_PATH, /* It is where the recording says, unless it was replaced. */
+	TRUST_NAME,	     /* It has the right name, in one of the caller's folders. */
 	TRUST_INODE,	     /* It has the inode that was mapped. */
 	TRUST_CHECKSUM,	     /* It has the checksum in the object's .gnu_debuglink. */
 	TRUST_VOUCHED	     /* The caller named it, or it came from the process itself. */

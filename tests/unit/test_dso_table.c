@@ -205,6 +205,45 @@ START_TEST(a_running_process_leads_to_its_deleted_program)
 }
 END_TEST
 
+START_TEST(a_file_is_found_in_another_mount_namespace)
+{
+	int status;
+
+	shell_status(&status, "unshare -rm mount --bind . . 2>&1");
+	skip_unless(status == 0, "namespaces are not allowed");
+	shell("mkdir inside outside");
+
+	struct mapped_file file = mapping_of(build_program("inside/program", ""));
+	uint64_t offset = offset_in_file(file.path, "hidden");
+
+	file.path = build_program("outside/program", "-Dhidden=impostor");
+	file.pid = (int32_t)strtol(
+		shell("unshare -rm sh -c 'mount --bind inside outside && exec sleep 20 >&-' 2>/dev/null & echo $!"),
+		NULL, 10);
+
+	struct recorded recorded = recorded_here(DEFAULTS);
+	const char *name = name_at_offset(recorded_file(&recorded, file), offset, 0);
+
+	shell("kill %d", file.pid);
+	ck_assert_str_eq(name, "hidden");
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(a_namesake_in_the_callers_folder_is_used_with_a_warning)
+{
+	uint64_t offset = offset_in_file(build_program("program", ""), "hidden");
+	struct recorded recorded = recorded_here((pfa_context_options){.debug_paths = (const char *[]){".", NULL}});
+
+	ck_assert_str_eq(
+		name_at_offset(recorded_file(&recorded, (struct mapped_file){.path = "/far/program (deleted)"}), offset,
+			       0),
+		"hidden");
+	assert_contains(find_warning(recorded.context, PFA_WARNING_UNVERIFIED)->message, "./program");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 START_TEST(the_local_vdso_serves_only_this_kernels_recordings)
 {
 	enum { LOCAL, ELSEWHERE, OTHER_ID, NARROW };
@@ -301,6 +340,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_live_session_tells_overwritten_files_apart);
 	tcase_add_test(tests, a_deleted_file_is_read_through_a_kept_descriptor);
 	tcase_add_test(tests, a_running_process_leads_to_its_deleted_program);
+	tcase_add_test(tests, a_file_is_found_in_another_mount_namespace);
+	tcase_add_test(tests, a_namesake_in_the_callers_folder_is_used_with_a_warning);
 	tcase_add_loop_test(tests, the_local_vdso_serves_only_this_kernels_recordings, 0, 4);
 	tcase_add_loop_test(tests, adopted_and_native_symbols_are_the_same, 0, 2);
 	tcase_add_test(tests, adopted_places_outlast_their_files);

@@ -45,6 +45,17 @@ START_TEST(untidy_maps_read_as_clean_ones)
 }
 END_TEST
 
+START_TEST(a_map_without_a_usable_line_is_reported)
+{
+	struct recorded recorded = recorded_under_root();
+
+	write_text(map_path, "1000 10 first\r2000 10 second\r");
+	ck_assert_str_eq(name_at_offset(dso_table_jit(recorded.table, PID), 0x1000, 0), "");
+	assert_contains(find_warning(recorded.context, PFA_WARNING_FILE)->message, "perf-77.map has no line");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 START_TEST(an_endless_line_costs_only_itself)
 {
 	struct recorded recorded = recorded_under_root();
@@ -304,6 +315,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, untidy_maps_read_as_clean_ones);
+	tcase_add_test(tests, a_map_without_a_usable_line_is_reported);
 	tcase_add_test(tests, an_endless_line_costs_only_itself);
 	tcase_add_test(tests, a_live_map_is_reread_as_it_grows);
 	tcase_add_test(tests, a_map_is_found_under_a_containers_inner_pid);
