@@ -11,13 +11,20 @@
 
 struct simulation simulation;
 
+/* Check's own assertions allocate even when they pass, which would disturb the tests that fail allocations. */
+static void require(bool condition, const char *rule)
+{
+	if (!condition)
+		ck_abort_msg("the simulated kernel requires %s", rule);
+}
+
 static struct simulated_event *event_of(int descriptor)
 {
 	size_t index = simulation.event_count;
 
 	while (index > 0 && simulation.events[index - 1].descriptor != descriptor)
 		index--;
-	ck_assert_uint_gt(index, 0);
+	require(index > 0, "the descriptor of an event");
 	return &simulation.events[index - 1];
 }
 
@@ -44,7 +51,8 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 		errno = refusal;
 		return -1;
 	}
-	ck_assert(simulation.event_count < LENGTH_OF(simulation.events) && (group < 0 || event_of(group)->cpu == cpu));
+	require(simulation.event_count < LENGTH_OF(simulation.events), "fewer events");
+	require(group < 0 || event_of(group)->cpu == cpu, "a group to be on one CPU");
 
 	struct simulated_event *event = &simulation.events[simulation.event_count++];
 
@@ -63,7 +71,7 @@ static int control_event(int descriptor, unsigned long request, unsigned long ar
 	struct simulated_event *event = event_of(descriptor);
 
 	if (request == PERF_EVENT_IOC_SET_OUTPUT) {
-		ck_assert_int_eq(event_of((int)argument)->cpu, event->cpu);
+		require(event_of((int)argument)->cpu == event->cpu, "a ring to be on one CPU");
 		event->ring = event_of((int)argument)->ring;
 	} else {
 		event->is_enabled = request == PERF_EVENT_IOC_ENABLE;
@@ -82,7 +90,7 @@ static ssize_t read_event(int descriptor, void *buffer, size_t size)
 	const struct simulated_event *event = event_of(descriptor);
 	const uint64_t words[] = {0, event->id, event->lost};
 
-	ck_assert_uint_ge(size, sizeof words);
+	require(size >= sizeof words, "room for the counts");
 	memcpy(buffer, words, sizeof words);
 	return sizeof words;
 }
@@ -101,7 +109,7 @@ static struct perf_event_mmap_page *map_ring(int descriptor, size_t size)
 	memset(ring, 0, sizeof *ring);
 	ring->data_offset = (uint64_t)sysconf(_SC_PAGESIZE);
 	ring->data_size = size - ring->data_offset;
-	ck_assert_int_eq(__builtin_popcountll(ring->data_size), 1);
+	require(__builtin_popcountll(ring->data_size) == 1, "a ring of a power of two");
 	simulation.locked_bytes += size;
 	return event_of(descriptor)->ring = ring;
 }
@@ -143,7 +151,7 @@ void simulate(enum machine_kind kind)
 {
 	shell("rm -rf sys proc");
 	simulation.machine = (struct live_machine){scratch_path("sys"), scratch_path("proc"), open_event, control_event,
-					      identify_event,	   read_event,		 map_ring,   unmap_ring};
+						   identify_event,	read_event,	      map_ring,	  unmap_ring};
 	simulation.kind = kind;
 	simulation.refusal = NULL;
 	simulation.lockable_bytes = SIZE_MAX / 2;

@@ -28,3 +28,14 @@ unit_tests = [
 foreach name : unit_tests
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep), timeout: 300)
 endforeach
+
+test(
+  'live_memory',
+  executable(
+    'test_live_memory',
+    'test_live_memory.c',
+    dependencies: support_dep,
+    link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc',
+  ),
+  timeout: 300,
+)
