@@ -2,12 +2,14 @@
 /* Records from a simulated kernel's rings and /proc, through the live source to stacks and annotation. */
 #include "base/io.h"
 #include "source/live/live.h"
+#include "source/live/process_files.h"
 #include "support/simulated_machine.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static pfa_source *source;
 static pfa_session *session;
@@ -201,6 +203,34 @@ START_TEST(files_are_found_under_the_root_of_their_process)
 }
 END_TEST
 
+START_TEST(a_process_that_runs_a_new_build_does_not_name_the_old_one)
+{
+	pfa_process_file file = {.path = scratch_path("program"), .pid = SIMULATED_PID, .tid = SIMULATED_PID};
+
+	simulate(MACHINE_PLAIN);
+	file.inode =
+		strtoull(shell("echo old > old; echo new > program; ln -s $PWD/program proc/4242/exe; stat -c %%i old"),
+			 NULL, 10);
+	ck_assert_int_eq(open_mapped_file(&simulation.machine, &file), -1);
+	shell("ln -sf $PWD/old proc/4242/exe");
+	ck_assert_int_eq(close(open_mapped_file(&simulation.machine, &file)), 0);
+}
+END_TEST
+
+START_TEST(descriptors_are_kept_for_the_files_that_could_vanish)
+{
+	const pfa_process_file file = {.path = scratch_path("library"), .pid = SIMULATED_PID, .tid = SIMULATED_PID};
+	time_t tomorrow = time(NULL) + 86400;
+
+	simulate(MACHINE_PLAIN);
+	write_text("library", "the host's");
+	ck_assert_int_eq(close(open_mapped_file_at_risk(&simulation.machine, &file, time(NULL))), 0);
+	ck_assert_int_eq(open_mapped_file_at_risk(&simulation.machine, &file, tomorrow), -1);
+	simulate_file(format("proc/4242/root%s", file.path), "a container's");
+	ck_assert_int_eq(close(open_mapped_file_at_risk(&simulation.machine, &file, tomorrow)), 0);
+}
+END_TEST
+
 START_TEST(maps_that_a_full_ring_lost_are_read_from_proc)
 {
 	static const int32_t parent = 7;
@@ -336,6 +366,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_stop_drains_and_counts_the_last_losses);
 	tcase_add_test(tests, what_already_runs_is_described);
 	tcase_add_test(tests, files_are_found_under_the_root_of_their_process);
+	tcase_add_test(tests, a_process_that_runs_a_new_build_does_not_name_the_old_one);
+	tcase_add_test(tests, descriptors_are_kept_for_the_files_that_could_vanish);
 	tcase_add_test(tests, maps_that_a_full_ring_lost_are_read_from_proc);
 	tcase_add_loop_test(tests, top_decodes_branch_counters_with_or_without_capabilities, 0, 3);
 	tcase_add_loop_test(tests, lbr_stacks_are_stitched_with_the_depth_of_their_core, 0, 4);

@@ -64,7 +64,7 @@ static pfa_status control(void *user, uint32_t command, pfa_error *error)
 
 static int open_process_file(void *user, const pfa_process_file *file)
 {
-	return open_mapped_file(((const struct live_source *)user)->plan.machine, file);
+	return open_mapped_file_at_risk(((const struct live_source *)user)->plan.machine, file, time(NULL));
 }
 
 static pfa_status read_options(pfa_live_options *options, const pfa_live_options *given, pfa_error *error)

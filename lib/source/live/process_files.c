@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_SEGMENTS = 256, MOST_NOTE_BYTES = 4096 };
+enum { MOST_SEGMENTS = 256, MOST_NOTE_BYTES = 4096, SECONDS_UNTIL_SETTLED = 600 };
 
 #define DELETED " (deleted)"
 
@@ -22,14 +22,19 @@ static int open_regular(const char *path, uint64_t inode)
 {
 	struct stat status;
 
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || (inode != 0 && status.st_ino != inode))
+	/* An overlay can put its layer in the high bits of an inode. */
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    (inode != 0 && (uint32_t)status.st_ino != (uint32_t)inode))
 		return -1;
 	return open_system_file(O_RDONLY, "%s", path);
 }
 
-/* The process may have moved on, so a link must still lead to the recorded path, or to its deleted file. */
+/* The process may have moved on, so a link must lead to the recorded inode, or else to the recorded path. */
 static int open_link(const char *link, const pfa_process_file *file)
 {
+	if (file->inode != 0)
+		return open_regular(link, file->inode);
+
 	char target[PATH_MAX + sizeof DELETED];
 	ssize_t length = readlink(link, target, sizeof target - 1);
 
@@ -38,10 +43,8 @@ static int open_link(const char *link, const pfa_process_file *file)
 	target[length] = '\0';
 	if (!ends_with(file->path, DELETED) && ends_with(target, DELETED))
 		target[(size_t)length - strlen(DELETED)] = '\0';
-	/* A chroot is in front of the link's path, but not of the recorded one. A rename changes all but the inode. */
-	if (ends_with(target, file->path))
-		return open_regular(link, 0);
-	return file->inode != 0 ? open_regular(link, file->inode) : -1;
+	/* A chroot is in front of the link's path, but not of the recorded one. */
+	return ends_with(target, file->path) ? open_regular(link, 0) : -1;
 }
 
 static int open_through_task(const struct live_machine *machine, int32_t task, const pfa_process_file *file)
@@ -76,6 +79,19 @@ int open_mapped_file(const struct live_machine *machine, const pfa_process_file 
 	if (descriptor < 0 && file->tid != file->pid)
 		descriptor = open_through_task(machine, file->tid, file);
 	return descriptor >= 0 ? descriptor : open_regular(file->path, file->inode);
+}
+
+/* The installed libraries of a desktop alone would use up the descriptors that a session may keep. */
+int open_mapped_file_at_risk(const struct live_machine *machine, const pfa_process_file *file, time_t now)
+{
+	int descriptor = open_mapped_file(machine, file);
+	struct stat mapped, here;
+
+	if (descriptor < 0 || fstat(descriptor, &mapped) < 0 || stat(file->path, &here) < 0 ||
+	    here.st_dev != mapped.st_dev || here.st_ino != mapped.st_ino || here.st_ctime > now - SECONDS_UNTIL_SETTLED)
+		return descriptor;
+	close(descriptor);
+	return -1;
 }
 
 struct build_id build_id_in_native_notes(const uint8_t *notes, size_t size)
