@@ -80,7 +80,7 @@ static void explain(const pfa_annotation *annotation, const struct wish *wish, e
 	else if (match == MATCH_PART)
 		complain("found no samples in %s; these have similar names:", name);
 	else
-		complain("%s is ambiguous; choose with --dso or --address:", name);
+		complain("%s is ambiguous; choose with --dso, --address or a filter:", name);
 	list_candidates(annotation, wish, match);
 }
 

@@ -23,7 +23,7 @@ static void run_valgrind(int log, char **command)
 		words[count++] = *command++;
 	dup2(log, LOG_DESCRIPTOR);
 	dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-	execvp(words[0], (char **)(uintptr_t)words);
+	execvp(words[0], (char **)words);
 	perror(words[0]);
 	_exit(1);
 }
