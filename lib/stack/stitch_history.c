@@ -3,24 +3,26 @@
 
 #include <string.h>
 
-/* Every call enters a history through call_copy() and leaves it through call_exit(). */
+static pfa_dso *object_of(const struct call *call)
+{
+	return call->place ? call->place->dso : NULL;
+}
+
+/* Every call enters a history through call_copy(), which replaces another or an empty one, and leaves by call_exit().
+ */
 static void call_copy(struct call *to, const struct call *from)
 {
+	if (to->place != from->place && object_of(to) != object_of(from)) {
+		pfa_dso_get(object_of(from));
+		pfa_dso_put(object_of(to));
+	}
 	*to = *from;
-	if (to->place)
-		pfa_dso_get(to->place->dso);
 }
 
 static void call_exit(struct call *call)
 {
-	if (call->place)
-		pfa_dso_put(call->place->dso);
+	pfa_dso_put(object_of(call));
 	call->place = NULL;
-}
-
-static bool calls_equal(const struct call *left, const struct call *right)
-{
-	return left->from == right->from && left->to == right->to && left->place == right->place;
 }
 
 static void drop_from(struct stitch_history *history, size_t end)
@@ -50,21 +52,20 @@ static void reclaim_front(struct stitch_history *history)
 bool history_advance(pfa_context *context, struct stitch_history *history, size_t anchor, size_t tail_count,
 		     const struct call *ring, size_t ring_count)
 {
-	size_t start = history->first + anchor, same = 0;
+	size_t start = history->first + anchor, end = start + ring_count + 1;
 
-	if (!array_reserve(context, &history->calls, start + ring_count + 1)) {
+	if (!array_reserve(context, &history->calls, end)) {
 		history_exit(history);
 		return false;
 	}
 
 	struct call *calls = history->calls.items + start;
 
-	while (same <= ring_count && start + same < history->calls.count && calls_equal(&calls[same], &ring[same]))
-		same++;
-	drop_from(history, start + same);
-	for (size_t i = same; i <= ring_count; i++)
+	drop_from(history, end);
+	while (history->calls.count < end)
+		history->calls.items[history->calls.count++].place = NULL;
+	for (size_t i = 0; i <= ring_count; i++)
 		call_copy(&calls[i], &ring[i]);
-	history->calls.count = start + ring_count + 1;
 	drop_before(history, start - tail_count);
 	reclaim_front(history);
 	history->tail_count = tail_count;

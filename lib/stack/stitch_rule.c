@@ -70,22 +70,24 @@ static bool starts_in_function_of(const struct stitch_history *history, const st
 void stitch_learn(struct stitch_doubts *doubts, const struct stitch_history *history, const struct ring_view *ring)
 {
 	const struct call *old = history_calls(history) + history->tail_count;
+	const struct call *calls = ring->calls;
+	const size_t count = ring->count, old_count = history->ring_count, depth = history->ring_depth;
 	size_t behind = ring->lead;
 	bool remade = false;
 
-	for (size_t i = 0; i < ring->count; i++, behind = (behind ? behind : history->ring_depth) - 1) {
-		if (behind >= history->ring_count)
+	for (size_t i = 0; i < count; i++, behind = (behind ? behind : depth) - 1) {
+		if (behind >= old_count)
 			continue;
 
-		size_t position = history->ring_count - 1 - behind;
+		size_t position = old_count - 1 - behind;
 
-		if (!same_call(&old[position], &ring->calls[i]))
+		if (!same_call(&old[position], &calls[i]))
 			remade = true;
 		else if (i && position)
-			doubts_note(doubts, ring->calls[i].site,
-				    old[position - 1].from != ring->calls[i - 1].from ? SIGHTING_OTHER_CALLER
-				    : remade					      ? SIGHTING_REMADE
-										      : SIGHTING_UNCHANGED);
+			doubts_note(doubts, calls[i].site,
+				    old[position - 1].from != calls[i - 1].from ? SIGHTING_OTHER_CALLER
+				    : remade					? SIGHTING_REMADE
+										: SIGHTING_UNCHANGED);
 	}
 }
 
