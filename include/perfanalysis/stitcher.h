@@ -16,7 +16,7 @@ PFA_BEGIN_DECLARATIONS
 /** Options of a stitcher. */
 typedef struct pfa_stitcher_options {
 	uint64_t size;	   /**< `sizeof(pfa_stitcher_options)`. */
-	uint64_t max_tail; /**< The most recovered frames per stack. The default is 1024. */
+	uint64_t max_tail; /**< Recovered frames per stack. The default is 1024 and the most is 65,535. */
 } pfa_stitcher_options;
 
 /** One sample of an LBR ring in call-stack mode. Its array is borrowed for the call. */
@@ -28,7 +28,7 @@ typedef struct pfa_ring_sample {
 	uint64_t ring_index; /**< The slot of the innermost call, or `UINT64_MAX` if unknown. */
 	/** The open calls, innermost first, laid out as `perf_branch_entry`: from, to and flags for each. */
 	const uint64_t *entries;
-	uint32_t entry_count; /**< The number of calls. */
+	uint32_t entry_count; /**< The number of calls, at most 65,535. */
 	uint32_t ring_depth;  /**< Slots of the ring, or 0 if unknown. */
 } pfa_ring_sample;
 
@@ -47,7 +47,8 @@ PFA_API void pfa_stitcher_put(pfa_stitcher *stitcher);
 
 /**
  * Feeds the next sample of a thread, and lends its stack until the next call. Keep it with pfa_stack_get().
- * Where the ring's depth or index is unknown the stack is the plain ring, and the context gets a warning.
+ * Where the ring's depth or index is unknown, or the index never changes, the stack is the plain ring and the
+ * context gets a warning.
  * @return ::PFA_OK, ::PFA_ERROR_MEMORY, or ::PFA_ERROR_ARGUMENT, also for maps of another context.
  */
 PFA_API pfa_status pfa_stitcher_stitch(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample *sample,
