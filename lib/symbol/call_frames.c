@@ -6,6 +6,7 @@
 
 struct call_frames {
 	struct frame_table eh_frame, debug_frame;
+	struct elf_file eh_frame_file, debug_frame_file; /* They own the sections, and have no descriptors. */
 	bool debug_frame_tried;
 	struct code_layout layout;
 	struct table rules; /* Most places have the same rule as many others. */
@@ -13,76 +14,58 @@ struct call_frames {
 
 static const struct unwind_rule no_rule = {.kind = RULE_NONE}, not_code = {.kind = RULE_NOT_CODE};
 
-static uint8_t address_size(const struct elf_file *file)
+/* Lends bytes of a segment for the life of the object. */
+static struct section_bytes read_part(pfa_dso *dso, const struct elf_file *file, const GElf_Phdr *segment,
+				      uint64_t skipped)
 {
-	return gelf_getclass(file->elf) == ELFCLASS32 ? 4 : 8;
+	uint64_t offset = segment->p_offset + skipped, size = segment->p_filesz - skipped;
+	uint8_t *bytes = offset < file->size && size <= file->size - offset
+				 ? arena_allocate(dso->context, &dso->arena, (size_t)size)
+				 : NULL;
+
+	if (!bytes || input_read(&file->input, bytes, (size_t)size, offset) != size)
+		return (struct section_bytes){0};
+	return (struct section_bytes){bytes, (size_t)size, segment->p_vaddr + skipped, elf_file_is_swapped(file)};
 }
 
-static struct section_bytes read_chunk(const struct elf_file *file, uint64_t offset, uint64_t size, uint64_t address)
-{
-	const Elf_Data *data = offset < file->size && size <= file->size - offset
-				       ? elf_getdata_rawchunk(file->elf, (int64_t)offset, (size_t)size, ELF_T_BYTE)
-				       : NULL;
-
-	return data ? (struct section_bytes){data->d_buf, data->d_size, address, elf_file_is_swapped(file)}
-		    : (struct section_bytes){0};
-}
-
-/* The address that an .eh_frame_hdr gives for its .eh_frame, or 0. */
-static uint64_t read_eh_frame_address(const struct elf_file *file, const GElf_Phdr *segment)
-{
-	enum { VERSION_AND_ENCODINGS = 4, LONGEST_POINTER = 10 };
-	uint64_t size = MIN(segment->p_filesz, VERSION_AND_ENCODINGS + LONGEST_POINTER);
-	struct frame_table header = {.section = read_chunk(file, segment->p_offset, size, segment->p_vaddr),
-				     .address_size = address_size(file)};
-	struct cursor cursor = section_cursor(&header.section, 0);
-	const uint8_t *start = cursor_bytes(&cursor, VERSION_AND_ENCODINGS);
-
-	return start && start[0] == 1 ? frame_table_pointer(&header, &cursor, start[1]) : 0;
-}
-
-/* Without section headers its size is unknown, but it ends with an empty entry. */
-static struct section_bytes find_eh_frame_by_segments(const struct elf_file *file)
+static void find_eh_frame(pfa_dso *dso, struct elf_file *file, struct frame_table *table)
 {
 	uint64_t address = 0;
 	GElf_Phdr segment;
 
-	for (size_t i = 0; !address && elf_file_next_segment(file, &i, &segment);) {
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			address = read_eh_frame_address(file, &segment);
+	table->section = section_load(dso, file, ".eh_frame");
+	for (size_t i = 0; elf_file_next_segment(file, &i, &segment);) {
+		if (segment.p_type == PT_GNU_EH_FRAME) {
+			address = frame_table_read_header(table, read_part(dso, file, &segment, 0));
+			break;
+		}
 	}
-	for (size_t i = 0; address && elf_file_next_segment(file, &i, &segment);) {
-		uint64_t skipped = address - segment.p_vaddr;
-
-		if (segment.p_type == PT_LOAD && skipped < segment.p_filesz)
-			return read_chunk(file, segment.p_offset + skipped, segment.p_filesz - skipped, address);
+	/* Without section headers its size is unknown, but it ends with an empty entry. */
+	for (size_t i = 0; address && !table->section.bytes && elf_file_next_segment(file, &i, &segment);) {
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
+			table->section = read_part(dso, file, &segment, address - segment.p_vaddr);
+			break;
+		}
 	}
-	return (struct section_bytes){0};
+	/* A tool that rewrites a binary can leave the index of the old section behind. */
+	if (address != table->section.address)
+		table->search_table = (struct cursor){0};
 }
 
-static void load_table(pfa_dso *dso, enum file_need need, struct frame_table *table)
+static void load_table(pfa_dso *dso, enum file_need need, struct elf_file *file, struct frame_table *table)
 {
-	struct elf_file file = {0};
-
-	if (!dso_open_for(dso, need, &file))
+	if (!dso_open_for(dso, need, file))
 		return;
-
-	bool is_eh_frame = need == NEED_EH_FRAME;
-	struct section_bytes section = section_load(dso, &file, is_eh_frame ? ".eh_frame" : ".debug_frame");
-
-	if (!section.bytes && is_eh_frame)
-		section = find_eh_frame_by_segments(&file);
-
-	uint8_t *copy = section.bytes ? arena_allocate(dso->context, &dso->arena, section.size) : NULL;
-
-	if (copy) {
-		section.bytes = memcpy(copy, section.bytes, section.size);
-		*table = (struct frame_table){section, is_eh_frame, .address_size = address_size(&file)};
-		frame_table_index(dso->context, table, code_span(&file));
-	}
+	table->is_eh_frame = need == NEED_EH_FRAME;
+	table->address_size = gelf_getclass(file->elf) == ELFCLASS32 ? 4 : 8;
+	if (table->is_eh_frame)
+		find_eh_frame(dso, file, table);
+	else
+		table->section = section_load(dso, file, ".debug_frame");
+	frame_table_index(dso->context, table, code_span(file));
 	if (table->damaged)
-		dso_note_trouble(dso, &file, PFA_REASON_DAMAGED, "some of its call frame information is damaged");
-	elf_file_close(&file);
+		dso_note_trouble(dso, file, PFA_REASON_DAMAGED, "some of its call frame information is damaged");
+	elf_file_done_reading(file);
 }
 
 static struct call_frames *open_call_frames(pfa_dso *dso)
@@ -92,7 +75,7 @@ static struct call_frames *open_call_frames(pfa_dso *dso)
 	dso->call_frames = allocate(dso->context, sizeof *dso->call_frames);
 	if (dso->call_frames) {
 		code_layout_read(dso, &dso->call_frames->layout);
-		load_table(dso, NEED_EH_FRAME, &dso->call_frames->eh_frame);
+		load_table(dso, NEED_EH_FRAME, &dso->call_frames->eh_frame_file, &dso->call_frames->eh_frame);
 	}
 	return dso->call_frames;
 }
@@ -168,7 +151,7 @@ static const struct unwind_rule *find_rule(struct place *place)
 	frame_table_find(&frames->eh_frame, address, &row);
 	if (row.kind == RULE_NONE && !frames->debug_frame_tried) {
 		frames->debug_frame_tried = true;
-		load_table(dso, NEED_DEBUG_FRAME, &frames->debug_frame);
+		load_table(dso, NEED_DEBUG_FRAME, &frames->debug_frame_file, &frames->debug_frame);
 	}
 	if (row.kind == RULE_NONE)
 		frame_table_find(&frames->debug_frame, address, &row);
@@ -191,6 +174,8 @@ void call_frames_free(struct call_frames *frames)
 		return;
 	frame_table_exit(&frames->eh_frame);
 	frame_table_exit(&frames->debug_frame);
+	elf_file_close(&frames->eh_frame_file);
+	elf_file_close(&frames->debug_frame_file);
 	table_exit(&frames->rules);
 	free(frames);
 }

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-enum { FORMAT_BITS = 0x0f, RELATION_BITS = 0x70 };
+enum { FORMAT_BITS = 0x0f, RELATION_BITS = 0x70, SEARCH_ENTRY_SIZE = 8 };
 
 static uint64_t read_format(const struct frame_table *table, struct cursor *cursor, uint8_t encoding)
 {
@@ -125,6 +125,60 @@ static bool read_own_part(const struct frame_table *table, const Dwarf_FDE *fde,
 	return !program->own.overrun;
 }
 
+uint64_t frame_table_read_header(struct frame_table *table, struct section_bytes header)
+{
+	const struct frame_table within = {.section = header, .address_size = table->address_size};
+	struct cursor cursor = section_cursor(&header, 0);
+	uint8_t version = cursor_byte(&cursor), address_encoding = cursor_byte(&cursor);
+	uint8_t count_encoding = cursor_byte(&cursor), entry_encoding = cursor_byte(&cursor);
+	uint64_t address = frame_table_pointer(&within, &cursor, address_encoding);
+
+	if (version != 1 || cursor.overrun)
+		return 0;
+	if (count_encoding == DW_EH_PE_udata4 && entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4)) {
+		table->search_table = cursor_part(&cursor, (uint64_t)cursor_u32(&cursor) * SEARCH_ENTRY_SIZE);
+		table->search_base = header.address;
+	}
+	return address;
+}
+
+static bool has_search_table(const struct frame_table *table)
+{
+	return table->search_table.next != table->search_table.end;
+}
+
+/* Each entry is two addresses: of a function, and of its FDE. */
+static uint64_t search_field(const struct frame_table *table, size_t entry, size_t field)
+{
+	const uint8_t *bytes = table->search_table.next + entry * SEARCH_ENTRY_SIZE + field * sizeof(uint32_t);
+
+	return table->search_base + extend_sign(load_u32(bytes, table->section.swapped), 32);
+}
+
+/* The offset of the only FDE that can cover an address. */
+static bool find_entry(const struct frame_table *table, uint64_t address, uint64_t *offset)
+{
+	if (!has_search_table(table)) {
+		const struct range *range = range_index_find(&table->entries, address);
+
+		*offset = range ? range->value : 0;
+		return range != NULL;
+	}
+
+	size_t low = 0, high = cursor_left(&table->search_table) / SEARCH_ENTRY_SIZE;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (search_field(table, middle, 0) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	*offset = low > 0 ? search_field(table, low - 1, 1) - table->section.address : 0;
+	return low > 0;
+}
+
 void frame_table_index(pfa_context *context, struct frame_table *table, struct span code)
 {
 	struct frame_program program = {0};
@@ -132,6 +186,8 @@ void frame_table_index(pfa_context *context, struct frame_table *table, struct s
 	bool has_common = false;
 	Dwarf_Off next;
 
+	if (has_search_table(table))
+		return;
 	for (uint64_t offset = 0;; offset = next) {
 		Dwarf_CFI_Entry entry;
 		int result = read_entry(table, offset, &next, &entry);
@@ -161,12 +217,16 @@ void frame_table_exit(struct frame_table *table)
 
 void frame_table_find(const struct frame_table *table, uint64_t address, struct unwind_row *row)
 {
-	const struct range *range = range_index_find(&table->entries, address);
 	struct frame_program program;
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
+	uint64_t offset;
 
-	if (range && read_entry(table, range->value, &next, &entry) == 0 &&
-	    read_common_part(table, entry.fde.CIE_pointer, &program) && read_own_part(table, &entry.fde, &program))
+	if (!find_entry(table, address, &offset))
+		return;
+	if (read_entry(table, offset, &next, &entry) != 0 || dwarf_cfi_cie_p(&entry) ||
+	    !read_common_part(table, entry.fde.CIE_pointer, &program) || !read_own_part(table, &entry.fde, &program))
+		row->kind = RULE_DAMAGED;
+	else if (address - program.start < program.size)
 		frame_program_run(table, &program, address, row);
 }

@@ -13,7 +13,12 @@ struct frame_table {
 	bool damaged;
 	uint8_t address_size;
 	struct range_index entries; /* The values are offsets of FDEs. */
+	struct cursor search_table; /* The linker's own index, which then stands in for `entries`. */
+	uint64_t search_base;
 };
+
+/* The address that an .eh_frame_hdr gives for its .eh_frame, or 0. Takes over its index, if it has a usable one. */
+uint64_t frame_table_read_header(struct frame_table *table, struct section_bytes header);
 
 /* Indexes the section that the caller has filled in. Entries that are not for `code` are left out. */
 void frame_table_index(pfa_context *context, struct frame_table *table, struct span code);

@@ -60,6 +60,9 @@ static bool visit(struct debug_info *info, struct inlined_calls *calls, Dwarf_Di
 		*call = NO_CALL;
 		return dwarf_haschildren(entry) > 0 && !dwarf_hasattr(entry, DW_AT_declaration) &&
 		       !is_discarded(info, entry);
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+		return !calls->is_c;
 	case DW_TAG_array_type:
 	case DW_TAG_enumeration_type:
 	case DW_TAG_subroutine_type:
@@ -101,12 +104,20 @@ static bool skip_entry(struct debug_info *info, struct inlined_calls *calls, Dwa
 	return true;
 }
 
+static bool is_c(Dwarf_Die *unit)
+{
+	int language = dwarf_srclang(unit);
+
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
+}
+
 void inlined_calls_read(struct debug_info *info, Dwarf_Die unit, struct inlined_calls *calls)
 {
 	pfa_context *context = info->dso->context;
 	Dwarf_Die entry, child;
 
 	debug_info_enter_split_unit(info, &unit);
+	calls->is_c = is_c(&unit);
 	calls->dwarf = dwarf_cu_getdwarf(unit.cu);
 	for (bool more = dwarf_child(&unit, &entry) == 0 && array_append(context, &calls->enclosing, NO_CALL); more;) {
 		uint32_t call = calls->enclosing.items[calls->enclosing.count - 1];

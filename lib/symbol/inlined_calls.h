@@ -20,6 +20,7 @@ struct inlined_calls {
 	ARRAY(struct inlined_call) calls;
 	struct range_index ranges;
 	ARRAY(uint32_t) enclosing; /* While reading: the innermost call around each open entry. */
+	bool is_c;		   /* So its types have no functions in them. */
 	bool is_complete;
 };
 

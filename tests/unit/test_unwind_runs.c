@@ -24,6 +24,7 @@ static const struct run {
 	{EM_X86_64, "gcc", "-O2 -fuse-ld=lld", "plain", "ld.lld", NULL},
 	{EM_X86_64, "gcc", "-O2 -fuse-ld=lld -fcf-protection -Wl,-z,force-ibt", "plain", "ld.lld", NULL},
 	{EM_X86_64, "gcc", "-O2 -fuse-ld=mold", "plain", "ld.mold", NULL},
+	{EM_X86_64, "gcc", "-O2 -Wl,--no-eh-frame-hdr", "plain", NULL, NULL},
 	{EM_X86_64, "clang", "-O2", "plain", NULL, NULL},
 	{EM_X86_64, "gcc", "-O2 -gz " NO_EH_FRAME, "plain", NULL, NULL},
 	{EM_X86_64, "clang", "-O2 " NO_EH_FRAME, "plain", NULL,
