@@ -120,6 +120,13 @@ static void unmap_ring(struct perf_event_mmap_page *ring, size_t size)
 	free(ring);
 }
 
+static int bpf(int command, union bpf_attr *request)
+{
+	(void)command, (void)request;
+	errno = simulation.bpf_refusal;
+	return -1;
+}
+
 void simulate_file(const char *path, const char *text)
 {
 	for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
@@ -150,10 +157,18 @@ static void add_pmu(const char *name, unsigned type, const char *cpus, unsigned 
 void simulate(enum machine_kind kind)
 {
 	shell("rm -rf sys proc");
-	simulation.machine = (struct live_machine){scratch_path("sys"), scratch_path("proc"), open_event, control_event,
-						   identify_event,	read_event,	      map_ring,	  unmap_ring};
+	simulation.machine = (struct live_machine){scratch_path("sys"),
+						   scratch_path("proc"),
+						   open_event,
+						   control_event,
+						   identify_event,
+						   read_event,
+						   map_ring,
+						   unmap_ring,
+						   bpf};
 	simulation.kind = kind;
 	simulation.refusal = NULL;
+	simulation.bpf_refusal = EPERM;
 	simulation.lockable_bytes = SIZE_MAX / 2;
 	simulation.event_count = 0;
 	simulate_file("sys/devices/system/cpu/online", "0-3\n");

@@ -33,6 +33,7 @@ struct simulation {
 	enum machine_kind kind;
 	/* The errno to refuse an event with, or 0. May be NULL. */
 	int (*refusal)(const struct perf_event_attr *attr, int32_t tid);
+	int bpf_refusal; /* ENOENT says that no program is loaded. */
 	size_t lockable_bytes, locked_bytes;
 	size_t event_count;
 	struct simulated_event events[2048]; /* All that were ever opened. */

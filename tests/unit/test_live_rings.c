@@ -5,6 +5,7 @@
 #include "source/live/process_files.h"
 #include "support/simulated_machine.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -188,6 +189,34 @@ START_TEST(what_already_runs_is_described)
 }
 END_TEST
 
+START_TEST(the_kernel_is_mapped_with_what_may_be_known_of_it)
+{
+	static const struct {
+		const char *kallsyms, *iomem;
+		uint64_t start, end;
+	} cases[] = {
+		{"f000 T _text\nf999 T _etext\n", "0-fff : System RAM\n  100-1ff : Kernel code\n", 0xf000, 0xf100},
+		{"f000 T _stext\nf999 T _etext\n", "  00-00 : Kernel code\n", 0xf000, 0xf999},
+		{"f000 T _text\n", "", 0xf000, UINT64_MAX},
+		{"0000 T _text\n0000 T _etext\n", "  100-1ff : Kernel code\n", 0, UINT64_MAX},
+	};
+
+	simulate(MACHINE_PLAIN);
+	simulation.bpf_refusal = ENOENT;
+	for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+		simulate_file("proc/kallsyms", cases[i].kallsyms);
+		simulate_file("proc/iomem", cases[i].iomem);
+		start((pfa_live_options){0}, 0);
+		ck_assert_ptr_null(next_sample());
+
+		const pfa_map *map = pfa_maps_map(pfa_session_kernel_maps(session), 0);
+
+		ck_assert(pfa_map_start(map) == cases[i].start && pfa_map_end(map) == cases[i].end);
+		finish();
+	}
+}
+END_TEST
+
 START_TEST(files_are_found_under_the_root_of_their_process)
 {
 	simulate(MACHINE_PLAIN);
@@ -365,6 +394,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, records_that_wrap_are_whole_and_in_order);
 	tcase_add_test(tests, a_stop_drains_and_counts_the_last_losses);
 	tcase_add_test(tests, what_already_runs_is_described);
+	tcase_add_test(tests, the_kernel_is_mapped_with_what_may_be_known_of_it);
 	tcase_add_test(tests, files_are_found_under_the_root_of_their_process);
 	tcase_add_test(tests, a_process_that_runs_a_new_build_does_not_name_the_old_one);
 	tcase_add_test(tests, descriptors_are_kept_for_the_files_that_could_vanish);

@@ -34,6 +34,11 @@ static void unmap_ring(struct perf_event_mmap_page *ring, size_t size)
 	munmap(ring, size);
 }
 
+static int bpf(int command, union bpf_attr *request)
+{
+	return (int)syscall(SYS_bpf, command, request, sizeof *request);
+}
+
 const struct live_machine this_machine = {
 	.sysfs = "/sys",
 	.proc = "/proc",
@@ -43,4 +48,5 @@ const struct live_machine this_machine = {
 	.read_event = read,
 	.map_ring = map_ring,
 	.unmap_ring = unmap_ring,
+	.bpf = bpf,
 };

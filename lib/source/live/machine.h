@@ -2,6 +2,7 @@
 #ifndef PFA_SOURCE_LIVE_MACHINE_H
 #define PFA_SOURCE_LIVE_MACHINE_H
 
+#include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -17,6 +18,7 @@ struct live_machine {
 	/* NULL with errno on failure. */
 	struct perf_event_mmap_page *(*map_ring)(int descriptor, size_t size);
 	void (*unmap_ring)(struct perf_event_mmap_page *ring, size_t size);
+	int (*bpf)(int command, union bpf_attr *request);
 };
 
 extern const struct live_machine this_machine;

@@ -6,13 +6,12 @@
 #include "source/live/process_files.h"
 #include "source/live/system_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/bpf.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_NOTE_BYTES = 4096, MOST_BPF_FUNCTIONS = 256, GUESSED_BPF_BYTES = 4096 };
@@ -55,9 +54,35 @@ static void add_region(struct kernel_layout *layout, struct region region, size_
 	layout->exhausted |= !region.name || !array_append(NULL, &layout->regions, region);
 }
 
+/* The length of the kernel's text, if /proc/iomem shows it, else 0. */
+static uint64_t text_length(const struct live_machine *machine)
+{
+	struct system_lines reader;
+	uint64_t first, last, length = 0;
+
+	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/iomem", machine->proc));
+	for (const char *line; length == 0 && (line = system_lines_next(&reader));) {
+		if (ends_with(line, " : Kernel code") && sscanf(line, "%" SCNx64 "-%" SCNx64, &first, &last) == 2 &&
+		    last > first)
+			length = last - first + 1;
+	}
+	system_lines_exit(&reader);
+	return length;
+}
+
+static bool may_have_bpf_programs(const struct live_machine *machine)
+{
+	union bpf_attr request;
+
+	memset(&request, 0, sizeof request);
+	return machine->bpf(BPF_PROG_GET_NEXT_ID, &request) == 0 || (errno != ENOENT && errno != ENOSYS);
+}
+
 /* A line is "address type name", and for some symbols a tab and their owner. */
 static void read_kallsyms(struct kernel_layout *layout)
 {
+	/* Printing the whole list takes the kernel longer than all else that starting up involves. */
+	uint64_t length_if_enough = may_have_bpf_programs(layout->machine) ? 0 : text_length(layout->machine);
 	struct system_lines reader;
 
 	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/kallsyms", layout->machine->proc));
@@ -72,7 +97,8 @@ static void read_kallsyms(struct kernel_layout *layout)
 		if (strcmp(name, "_text") == 0 || (!layout->reference && strcmp(name, "_stext") == 0)) {
 			layout->reference = name[1] == 't' ? "_text" : "_stext";
 			layout->text_start = strtoull(line, NULL, 16);
-			if (layout->text_start == 0)
+			layout->text_end = layout->text_start + length_if_enough;
+			if (layout->text_start == 0 || length_if_enough > 0)
 				break;
 		} else if (strcmp(name, "_etext") == 0) {
 			layout->text_end = strtoull(line, NULL, 16);
@@ -119,7 +145,7 @@ static void measure_bpf_program(struct kernel_layout *layout, int program)
 	request.info.bpf_fd = (uint32_t)program;
 	request.info.info_len = sizeof info;
 	request.info.info = (uintptr_t)&info;
-	if (syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &request, sizeof request) < 0)
+	if (layout->machine->bpf(BPF_OBJ_GET_INFO_BY_FD, &request) < 0)
 		return;
 	for (size_t i = 0; i < MIN(info.nr_jited_ksyms, MOST_BPF_FUNCTIONS); i++) {
 		struct region *region = bsearch(&(struct region){.start = addresses[i]}, layout->regions.items,
@@ -136,11 +162,11 @@ static void measure_bpf_programs(struct kernel_layout *layout)
 	union bpf_attr request;
 
 	memset(&request, 0, sizeof request);
-	while (syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &request, sizeof request) == 0) {
+	while (layout->machine->bpf(BPF_PROG_GET_NEXT_ID, &request) == 0) {
 		request.prog_id = request.next_id;
 		request.next_id = 0;
 
-		int program = (int)syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, &request, sizeof request);
+		int program = layout->machine->bpf(BPF_PROG_GET_FD_BY_ID, &request);
 
 		if (program >= 0) {
 			measure_bpf_program(layout, program);
