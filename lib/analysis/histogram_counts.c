@@ -127,9 +127,12 @@ static struct stack_node *intern_stack(pfa_histogram *histogram, const pfa_sampl
 	if (!array_reserve(histogram->context, reduced, raw->count))
 		return NULL;
 	reduced->count = raw->count;
-	for (size_t i = 0; i < raw->count; i++) {
-		reduced->items[i].place = raw->items[i].place ? place_of_function(raw->items[i].place) : NULL;
-		reduced->items[i].flags = raw->items[i].flags & ~(uint32_t)PFA_FRAME_RETURN_ADDRESS;
+
+	struct raw_frame *copy = reduced->items;
+
+	for (const struct raw_frame *frame = raw->items, *end = frame + raw->count; frame < end; frame++, copy++) {
+		copy->place = frame->place ? place_of_function(frame->place) : NULL;
+		copy->flags = frame->flags & ~(uint32_t)PFA_FRAME_RETURN_ADDRESS;
 	}
 	return stack_table_intern(histogram->stacks, reduced);
 }

@@ -73,7 +73,8 @@ ALWAYS_INLINE bool doubts_caller(const struct stitch_doubts *doubts, uint32_t si
 {
 	const struct site_score *score = &doubts->scores[site >> (32 - DOUBT_BITS)];
 
-	return score->other_caller * OTHER_CALLER_ODDS > score->seen && score->tag == (uint16_t)site;
+	return UNLIKELY(score->other_caller) && score->other_caller * OTHER_CALLER_ODDS > score->seen &&
+	       score->tag == (uint16_t)site;
 }
 
 #endif

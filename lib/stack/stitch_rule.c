@@ -176,11 +176,11 @@ static size_t common_callers(const struct call *calls, size_t first, size_t seco
 static size_t trusted_callers(const struct stitch_doubts *doubts, const struct call *calls, size_t anchor,
 			      uint32_t site, size_t most)
 {
-	size_t count = 0;
+	const struct call *call = calls + anchor, *last = call - most;
 
-	while (count < most && !doubts_caller(doubts, site))
-		site = calls[anchor - ++count].site;
-	return count;
+	while (call > last && !doubts_caller(doubts, site))
+		site = (--call)->site;
+	return (size_t)(calls + anchor - call);
 }
 
 struct stitch_choice stitch_choose(const struct stitch_doubts *doubts, const struct stitch_history *history,

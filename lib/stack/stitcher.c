@@ -319,6 +319,13 @@ bool stitcher_has_tail(const pfa_stitcher *stitcher)
 	return stitcher->current && stitcher->current->history.trusted_count > 0;
 }
 
+/* Copies the `count` calls before `end`, innermost first. */
+static void copy_frames(struct raw_frame *frames, const struct call *end, size_t count, uint32_t flags)
+{
+	for (const struct call *first = end - count; end > first; end--)
+		*frames++ = (struct raw_frame){end[-1].from, end[-1].place, flags};
+}
+
 void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 {
 	raw->end = PFA_STACK_RING_ENDED;
@@ -336,14 +343,10 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 	if (count == 0 || !array_reserve(stitcher->context, raw, raw->count + count))
 		return;
 
-	struct raw_frame *frames = raw->items + raw->count;
 	const size_t recorded = MIN(count, history->ring_count + 1);
-	const struct call *call = calls + known;
 
-	for (size_t i = 0; i < count; i++) {
-		call--;
-		frames[i] = (struct raw_frame){call->from, call->place, i < recorded ? 0 : PFA_FRAME_STITCHED};
-	}
+	copy_frames(raw->items + raw->count, calls + known, recorded, 0);
+	copy_frames(raw->items + raw->count + recorded, calls + known - recorded, count - recorded, PFA_FRAME_STITCHED);
 	raw->count += count;
 }
 
