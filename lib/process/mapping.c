@@ -13,8 +13,10 @@ static struct mapped_file file_of(const struct map_record *map, uint64_t time)
 		.generation = map->generation,
 		.start = map->start,
 		.end = saturating_add(map->start, map->length),
+		.offset = map->offset,
 		.time = time,
 		.pid = map->pid,
+		.executable = map->executable,
 	};
 }
 

@@ -14,10 +14,11 @@
 struct mapping {
 	uint32_t major, minor;
 	uint64_t inode, generation;
-	uint64_t start, end; /* Of one map. */
-	uint64_t modified;   /* In a live session, when the file had last been written. */
-	bool has_build_id;   /* The map record itself had the build id, so that cannot be a replacement's. */
-	bool overwritten;    /* The file was written to after this map was made. */
+	uint64_t start, end;		 /* Of one map. */
+	uint64_t code_offset, code_size; /* Of the longest executable map. */
+	uint64_t modified;		 /* In a live session, when the file had last been written. */
+	bool has_build_id; /* The map record itself had the build id, so that cannot be a replacement's. */
+	bool overwritten;  /* The file was written to after this map was made. */
 	bool deleted;
 	bool narrow; /* The vDSO of a 32-bit process. */
 };

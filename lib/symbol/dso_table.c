@@ -308,6 +308,10 @@ static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, c
 	if (dso->kernel && !dso->kernel->main_image)
 		dso->kernel->main_image =
 			pfa_dso_get(next_recent(find_entry(table, kernel_path), PFA_DSO_KERNEL, &(size_t){0}));
+	if (file->executable && file->end - file->start > dso->mapping.code_size) {
+		dso->mapping.code_offset = file->offset;
+		dso->mapping.code_size = file->end - file->start;
+	}
 	/* The latest process to map it is the likeliest to be running when its file is needed. */
 	if (!dso->loaded && kind == PFA_DSO_FILE) {
 		dso->pid = file->pid;

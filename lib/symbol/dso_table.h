@@ -18,8 +18,10 @@ struct mapped_file {
 	uint32_t major, minor;
 	uint64_t inode, generation;
 	uint64_t start, end;
+	uint64_t offset;
 	uint64_t time;
 	int32_t pid;
+	bool executable;
 };
 
 struct dso_table *dso_table_new(pfa_context *context);

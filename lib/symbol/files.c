@@ -83,6 +83,62 @@ static uint32_t checksum_of(const struct input *input)
 	return ~sum;
 }
 
+static bool covers_same_pages(const struct mapping *mapping, const GElf_Phdr *segment, uint64_t page)
+{
+	return mapping->code_offset / page == segment->p_offset / page &&
+	       (mapping->code_offset + mapping->code_size - 1) / page ==
+		       (segment->p_offset + segment->p_memsz - 1) / page;
+}
+
+/* A loader maps each segment on its own, except the first, with which it may reserve room for all. */
+static bool fits_recorded_map(const struct elf_file *file, const struct mapping *mapping)
+{
+	GElf_Phdr segment;
+
+	for (size_t i = 0; elf_file_next_segment(file, &i, &segment);) {
+		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
+			continue;
+		if (mapping->code_offset == 0 && mapping->code_size >= segment.p_offset + segment.p_filesz)
+			return true;
+		for (uint64_t page = 4 * KIB; page <= 64 * KIB; page *= 4) {
+			if (covers_same_pages(mapping, &segment, page) &&
+			    (page == 4 * KIB || (mapping->code_offset | mapping->code_size) % page == 0))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool belongs_to_system(const char *path)
+{
+	return (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/")) || starts_with(path, "/lib/") ||
+	       starts_with(path, "/lib64/") || starts_with(path, "/bin/") || starts_with(path, "/sbin/");
+}
+
+/* Another machine has the same paths as this one, and often other files at them. */
+static const char *sign_of_namesake(const struct attempt *attempt)
+{
+	const pfa_dso *dso = attempt->dso;
+
+	if (dso->context->options.symfs || starts_with(dso->name, "jitted-"))
+		return NULL;
+	if (belongs_to_system(dso->path) && origin_has_other_release(dso->context))
+		return "it is this system's, and the recording is of another and has no build id for it";
+	if (dso->mapping.code_size > 0 && (dso->mapping.inode != 0 || !origin_matches_this_machine(dso->context)) &&
+	    !fits_recorded_map(attempt->file, &dso->mapping))
+		return "its code is not where the recorded map had it, and no build id was recorded";
+	return NULL;
+}
+
+static void warn_unverified(const struct attempt *attempt)
+{
+	if (attempt->dso->context->origin.is_recording) {
+		context_count_warning(attempt->dso->context, PFA_WARNING_UNVERIFIED, 1,
+				      "the recording has no build id for %s, which is taken to be the file that ran",
+				      path_for_message(attempt->file->path));
+	}
+}
+
 /* Why a file is not to be believed without a build id, or NULL. */
 static const char *doubt_without_id(const struct attempt *attempt, enum trust trust)
 {
@@ -99,16 +155,19 @@ static const char *doubt_without_id(const struct attempt *attempt, enum trust tr
 		return "its checksum is not the one in .gnu_debuglink";
 	if (trust == TRUST_CHECKSUM || trust == TRUST_VOUCHED)
 		return NULL;
-	if (origin_is_mapped_file(attempt->dso, input))
+	if (origin_is_mapped_file(attempt->dso, input)) {
+		if (origin_cannot_order(attempt->dso->context, attempt->file->candidate->modified))
+			warn_unverified(attempt);
 		return NULL;
+	}
 	if (trust == TRUST_INODE || (trust == TRUST_RECORDED_PATH && attempt->dso->mapping.deleted))
 		return "it is not the file that was mapped, and no build id was recorded";
-	if (attempt->dso->context->origin.is_recording) {
-		context_count_warning(attempt->dso->context, PFA_WARNING_UNVERIFIED, 1,
-				      "the recording has no build id for %s, which is taken to be the file that ran",
-				      path_for_message(attempt->file->path));
-	}
-	return NULL;
+
+	const char *doubt = trust == TRUST_RECORDED_PATH ? sign_of_namesake(attempt) : NULL;
+
+	if (!doubt)
+		warn_unverified(attempt);
+	return doubt;
 }
 
 static bool is_right_build(const struct attempt *attempt, enum trust trust, const struct build_id *found)

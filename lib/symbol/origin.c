@@ -15,6 +15,15 @@ static bool is_recorded(const char *fact)
 	return fact && *fact;
 }
 
+bool origin_has_other_release(const pfa_context *context)
+{
+	const struct origin *origin = &context->origin;
+	struct utsname machine;
+
+	return !origin->live && is_recorded(origin->release) && uname(&machine) == 0 &&
+	       strcmp(origin->release, machine.release) != 0;
+}
+
 bool origin_matches_this_machine(const pfa_context *context)
 {
 	const struct origin *origin = &context->origin;
@@ -24,7 +33,7 @@ bool origin_matches_this_machine(const pfa_context *context)
 		return true;
 	return uname(&machine) == 0 &&
 	       (!is_recorded(origin->hostname) || strcmp(origin->hostname, machine.nodename) == 0) &&
-	       (!is_recorded(origin->release) || strcmp(origin->release, machine.release) == 0);
+	       !origin_has_other_release(context);
 }
 
 bool origin_has_other_root(const pfa_context *context)
@@ -95,11 +104,21 @@ bool origin_is_mapped_file(const pfa_dso *dso, const struct input *input)
 	       same_inode(&dso->mapping, input->descriptor, &status);
 }
 
+static bool is_while_recording(const struct origin *origin, uint64_t time)
+{
+	return origin->started != 0 && time > origin->started && time <= origin->finished;
+}
+
+bool origin_cannot_order(const pfa_context *context, uint64_t modified)
+{
+	return is_while_recording(&context->origin, modified) && context->origin.last_sample_time == 0;
+}
+
 bool origin_mapped_before(const pfa_context *context, uint64_t map_time, uint64_t modified)
 {
 	const struct origin *origin = &context->origin;
 
-	if (origin->started == 0 || modified <= origin->started || modified > origin->finished)
+	if (!is_while_recording(origin, modified))
 		return false;
 	/* The recording was finished after its last sample, so this errs toward a later map. */
 	return origin->last_sample_time > map_time && origin->last_sample_time - map_time > origin->finished - modified;
@@ -127,7 +146,7 @@ const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *i
 		return NULL;
 	}
 	/* perf reads the build ids that it lists when it finishes, so they are those of the replacements. */
-	if (origin->started != 0 && changed > origin->started && changed <= origin->finished)
+	if (is_while_recording(origin, changed))
 		return "it was replaced during the recording";
 	if (!has_id && (same_device(mapping, &status) || origin_is_this_boot(dso->context)))
 		return "it has another inode than the file that was mapped, and no build id was recorded";

@@ -6,6 +6,8 @@
 
 /* Judges whether what is on this machine now is what a recording saw. */
 
+/* It was made under another kernel release than the running one. */
+bool origin_has_other_release(const pfa_context *context);
 /* Nothing that was recorded speaks of another machine. */
 bool origin_matches_this_machine(const pfa_context *context);
 /* Nor does another root stand in for it. */
@@ -29,6 +31,9 @@ bool origin_is_mapped_file(const pfa_dso *dso, const struct input *input);
 const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *input);
 /* Whether a file that was last written at wall-clock `modified` was certainly mapped before that. */
 bool origin_mapped_before(const pfa_context *context, uint64_t map_time, uint64_t modified);
+
+/* Whether it was written while recording, and the recording lacks the times to tell which maps came before. */
+bool origin_cannot_order(const pfa_context *context, uint64_t modified);
 
 /* The folder that stands for the recorded machine's root, or "". */
 static inline const char *origin_root(const pfa_context *context)

@@ -265,18 +265,23 @@ static bool try_usual_place(const struct attempt *attempt)
 	}
 }
 
+/* The caller's folders stand in for another machine's file or a missing one, not for one that was replaced here. */
+static enum trust trust_in_namesakes(const struct attempt *attempt)
+{
+	bool replaced = origin_is_local(attempt->dso->context) && candidates_telling_refusal(attempt->dso);
+
+	return attempt->search->code || replaced ? TRUST_NONE : TRUST_NAME;
+}
+
 bool search_object(const struct attempt *attempt)
 {
 	pfa_dso *dso = attempt->dso;
 	const char *vmlinux = dso->kind == PFA_DSO_KERNEL ? dso->context->options.vmlinux : NULL;
 
-	/* The caller's folders stand in for a file that is missing, not for one that turned out to be another. */
 	return try_finder(attempt, PFA_FILE_OBJECT) || try_kept_descriptor(attempt) ||
 	       (vmlinux && attempt_try(attempt, candidate_at(dso, "%s", vmlinux), TRUST_VOUCHED)) ||
 	       try_usual_place(attempt) || try_cache(attempt, dso->kind == PFA_DSO_VDSO ? "vdso" : "elf") ||
-	       try_debug_paths(attempt, "",
-			       attempt->search->code || candidates_telling_refusal(dso) ? TRUST_NONE : TRUST_NAME) ||
-	       try_system_build_ids(attempt, "") ||
+	       try_debug_paths(attempt, "", trust_in_namesakes(attempt)) || try_system_build_ids(attempt, "") ||
 	       (!attempt->search->code && dso_has_file_offsets(dso) && try_server(attempt, PFA_FILE_OBJECT));
 }
 

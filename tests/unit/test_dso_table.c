@@ -230,6 +230,43 @@ START_TEST(a_file_is_found_in_another_mount_namespace)
 }
 END_TEST
 
+START_TEST(another_machines_file_must_fit_the_recorded_map)
+{
+	static const struct {
+		uint64_t offset, size;
+		const char *name;
+	} maps[] = {{0x1000, 0x1000, "work"},
+		    {0, 0x5000, "work"},
+		    {0x1000, 0x3000, ""},
+		    {0x2000, 0x1000, ""},
+		    {0, 0x1000, ""}};
+	const char *path = build_program("program", "-Wl,-z,separate-code,-z,max-page-size=4096");
+	uint64_t offset = offset_in_file(path, "work");
+
+	for (size_t i = 0; i < LENGTH_OF(maps); i++) {
+		struct recorded recorded = recorded_here(DEFAULTS);
+		struct mapped_file file = {
+			.path = path, .end = maps[i].size, .offset = maps[i].offset, .executable = true};
+
+		recorded_set_host(&recorded, "elsewhere");
+		ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset, 0), maps[i].name);
+		recorded_exit(&recorded);
+	}
+}
+END_TEST
+
+START_TEST(this_systems_files_serve_another_only_on_request)
+{
+	struct recorded recorded = recorded_here((pfa_context_options){.symfs = _i == 1 ? "/" : NULL});
+	pfa_dso *dso = recorded_file(&recorded, (struct mapped_file){.path = "/bin/sh"});
+
+	recorded.context->origin.release[0] = '0';
+	ck_assert_int_eq(dso_machine(dso) != 0, _i == 1);
+	ck_assert_int_eq(pfa_dso_reason(dso) == PFA_REASON_OTHER_BUILD, _i == 0);
+	recorded_exit(&recorded);
+}
+END_TEST
+
 START_TEST(a_namesake_in_the_callers_folder_is_used_with_a_warning)
 {
 	uint64_t offset = offset_in_file(build_program("program", ""), "hidden");
@@ -341,6 +378,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_deleted_file_is_read_through_a_kept_descriptor);
 	tcase_add_test(tests, a_running_process_leads_to_its_deleted_program);
 	tcase_add_test(tests, a_file_is_found_in_another_mount_namespace);
+	tcase_add_test(tests, another_machines_file_must_fit_the_recorded_map);
+	tcase_add_loop_test(tests, this_systems_files_serve_another_only_on_request, 0, 2);
 	tcase_add_test(tests, a_namesake_in_the_callers_folder_is_used_with_a_warning);
 	tcase_add_loop_test(tests, the_local_vdso_serves_only_this_kernels_recordings, 0, 4);
 	tcase_add_loop_test(tests, adopted_and_native_symbols_are_the_same, 0, 2);
