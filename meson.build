@@ -27,6 +27,9 @@ add_project_arguments(
   ),
   language: 'c',
 )
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 subdir('include')
 subdir('lib')

@@ -5,4 +5,5 @@ endif
 
 subdir('support')
 subdir('unit')
+subdir('fuzz')
 subdir('bench')

@@ -43,28 +43,36 @@ void recording_free(struct recording *recording)
 	free(recording);
 }
 
-static pfa_status read_exactly(int descriptor, const char *name, void *buffer, size_t size, uint64_t offset,
-			       pfa_error *error)
+/* Lowers `size` to what the file still has, unless that is less than `least`. */
+static pfa_status read_file(int descriptor, const char *name, void *buffer, size_t *size, size_t least, uint64_t offset,
+			    pfa_error *error)
 {
-	ssize_t got = read_at(descriptor, buffer, size, offset);
+	ssize_t got = read_at(descriptor, buffer, *size, offset);
 
 	if (got < 0)
 		return fail_system(error, errno, name);
-	if ((size_t)got < size)
+	if ((size_t)got < least)
 		return fail(error, PFA_ERROR_IO, "%s: offset %" PRIu64 ": the file shrank while it was being read",
 			    path_for_message(name), offset + (uint64_t)got);
+	*size = (size_t)got;
+	return PFA_OK;
+}
+
+static pfa_status read_main_file(const struct recording *recording, void *buffer, size_t *size, size_t least,
+				 uint64_t offset, pfa_error *error)
+{
+	if (recording->descriptor >= 0)
+		return read_file(recording->descriptor, recording->name, buffer, size, least, recording->base + offset,
+				 error);
+	if (*size > 0)
+		memcpy(buffer, recording->memory + offset, *size);
 	return PFA_OK;
 }
 
 pfa_status recording_read(const struct recording *recording, void *buffer, size_t size, uint64_t offset,
 			  pfa_error *error)
 {
-	if (recording->descriptor >= 0)
-		return read_exactly(recording->descriptor, recording->name, buffer, size, recording->base + offset,
-				    error);
-	if (size > 0)
-		memcpy(buffer, recording->memory + offset, size);
-	return PFA_OK;
+	return read_main_file(recording, buffer, &size, size, offset, error);
 }
 
 pfa_status recording_read_header(struct recording *recording, pfa_error *error)
@@ -78,14 +86,14 @@ pfa_status recording_read_header(struct recording *recording, pfa_error *error)
 
 /* Opened anew for each read: a large machine has more rings than a process has descriptors. */
 static pfa_status read_ring_file(const struct recording *recording, const struct recording_stream *stream,
-				 uint8_t *buffer, size_t size, pfa_error *error)
+				 uint8_t *buffer, size_t *size, pfa_error *error)
 {
 	int descriptor = openat(recording->folder, base_name(stream->path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (descriptor < 0)
 		return fail_system(error, errno, stream->path);
 
-	pfa_status status = read_exactly(descriptor, stream->path, buffer, size, stream->position, error);
+	pfa_status status = read_file(descriptor, stream->path, buffer, size, 1, stream->position, error);
 
 	close(descriptor);
 	return status;
@@ -101,8 +109,8 @@ static pfa_status read_records(void *user, uint32_t index, uint8_t *buffer, size
 	if (*size == 0)
 		return PFA_END;
 
-	pfa_status status = stream->path ? read_ring_file(recording, stream, buffer, *size, error)
-					 : recording_read(recording, buffer, *size, stream->position, error);
+	pfa_status status = stream->path ? read_ring_file(recording, stream, buffer, size, error)
+					 : read_main_file(recording, buffer, size, 1, stream->position, error);
 
 	stream->position += *size;
 	return status;

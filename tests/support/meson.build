@@ -1,6 +1,20 @@
 test_includes = include_directories('..')
+
+# Built apart from the project's flags, so that it is small and the same in every kind of build.
+specimen_object = custom_target(
+  output: 'specimen.elf',
+  input: '../programs/specimen.c',
+  command: [
+    cc.cmd_array(),
+    ['-O2', '-g', '-fPIC', '-shared', '-nostdlib', '-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro'],
+    ['@INPUT@', '-o', '@OUTPUT@'],
+  ],
+)
+
 support_library = static_library(
   'support',
+  'analysis.c',
+  'specimen.c',
   'annotated_code.c',
   'assembly.c',
   'harness.c',
@@ -18,6 +32,7 @@ support_library = static_library(
 )
 support_dep = declare_dependency(
   link_with: support_library,
+  sources: specimen_object,
   include_directories: test_includes,
   # Check's macros lean on a GNU extension.
   compile_args: cc.get_supported_arguments('-Wno-gnu-zero-variadic-macro-arguments'),

@@ -118,3 +118,15 @@ void add_functions(struct recorder *recorder, int32_t pid, const char *names)
 	write_text(scratch_path(format("tmp/perf-%" PRId32 ".map", pid)), list);
 	add_map(recorder, pid, FUNCTION(0), (count + 1) * FUNCTION_SIZE, 0, "//anon");
 }
+
+void add_calls(struct recorder *recorder, int32_t pid, const char *calls, uint64_t period)
+{
+	uint64_t chain[64] = {0};
+	size_t length = MIN(strlen(calls), LENGTH_OF(chain));
+
+	for (size_t i = 0; i < length; i++)
+		chain[i] = FUNCTION((uint64_t)(calls[length - 1 - i] - '0')) + 1 + recorder->time / 1000 % 100;
+	add_sample(recorder,
+		   (struct test_sample){
+			   .pid = pid, .ip = chain[0], .period = period, .chain = chain, .chain_length = length});
+}

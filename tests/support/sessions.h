@@ -32,6 +32,9 @@ void add_functions(struct recorder *recorder, int32_t pid, const char *names);
 #define FUNCTION_SIZE UINT64_C(0x100)
 #define FUNCTION(index) (UINT64_C(0x10000) + FUNCTION_SIZE * (index))
 
+/* A sample in those functions. `calls` has a digit for each frame, outermost first. */
+void add_calls(struct recorder *recorder, int32_t pid, const char *calls, uint64_t period);
+
 /* Options that look for names in the test's folder only. */
 pfa_session_options *test_options(void);
 

@@ -1,0 +1,16 @@
+seeds = executable('seeds', 'seeds.c', dependencies: support_dep)
+
+foreach name : ['elf', 'jit', 'kallsyms', 'recording', 'stitcher', 'stream', 'unwind']
+  harness = static_library('harness_' + name, 'fuzz.c', 'fuzz_' + name + '.c', dependencies: support_dep)
+  replay = executable(
+    'replay_' + name,
+    'replay.c',
+    c_args: '-DHARNESS="@0@"'.format(name),
+    link_whole: harness,
+    dependencies: support_dep,
+  )
+  test('replay_' + name, replay, depends: seeds, timeout: 300)
+  if get_option('fuzz')
+    executable('fuzz_' + name, link_whole: harness, link_args: '-fsanitize=fuzzer', dependencies: support_dep)
+  endif
+endforeach

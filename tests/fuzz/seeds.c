@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+/* Usage: seeds FOLDER [ELF-FILE...]. Writes the first inputs of each harness into FOLDER/HARNESS. */
+#include "fuzz/fuzz.h"
+
+#include <elf.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static const char *folder;
+
+/* Writes `first`, unless it is negative, and then the bytes. */
+static void write_seed(const char *harness, int first, const uint8_t *bytes, size_t size)
+{
+	static int number;
+	char path[4096];
+
+	snprintf(path, sizeof path, "%s/%s", folder, harness);
+	mkdir(path, 0777);
+	snprintf(path, sizeof path, "%s/%s/seed-%d", folder, harness, number++);
+
+	FILE *file = fopen(path, "we");
+
+	if (!file || (first >= 0 && fputc(first, file) == EOF) || fwrite(bytes, 1, size, file) != size ||
+	    fclose(file) != 0) {
+		perror(path);
+		exit(1);
+	}
+}
+
+static void write_recordings(bool swapped, bool compressed)
+{
+	enum { PIPE_HEADER = 16, SWAPPED = 8, COMPRESS = 64 };
+	struct recorder recorder = {.swapped = swapped};
+
+	record_specimen(&recorder);
+	if (compressed)
+		compress_records(&recorder, 0, swapped ? RECORD_COMPRESSED : RECORD_COMPRESSED2, 300);
+
+	const struct bytes *bytes = as_file(&recorder);
+
+	write_seed("recording", -1, bytes->items, bytes->count);
+	bytes = as_pipe(&recorder);
+	write_seed("recording", -1, bytes->items, bytes->count);
+	write_seed("stream",
+		   3 | (swapped	     ? SWAPPED
+			: compressed ? 0
+				     : COMPRESS),
+		   bytes->items + PIPE_HEADER, bytes->count - PIPE_HEADER);
+	recorder_exit(&recorder);
+}
+
+static void write_object(const struct bytes *object)
+{
+	const uint64_t stack_pointer = 0x7000, code = SPECIMEN_BASE + 0x290;
+	const uint16_t machine = load_u16(object->items + offsetof(Elf64_Ehdr, e_machine), false);
+	struct bytes thread = {0};
+
+	write_seed("elf", -1, object->items, object->count);
+	put_u64(&thread, machine == EM_AARCH64 ? 1 : machine == EM_386 ? 2 : 0);
+	/* The instruction pointers of x86 and AArch64, and the link register, hold code. */
+	for (int i = 0; i < FUZZ_REGISTERS; i++)
+		put_u64(&thread, i == 8 || i == 30 || i == 32 ? code : stack_pointer);
+	for (uint64_t i = 0; i < FUZZ_STACK_SIZE / 8; i++)
+		put_u64(&thread, i % 4 == 0 ? stack_pointer + 8 * i + 32 : code + 0x40 + 0xc * i);
+	put_bytes(&thread, object->items, object->count);
+	write_seed("unwind", -1, thread.items, thread.count);
+	free(thread.items);
+}
+
+/* A stack that grows well past the ring, and shrinks again. */
+static void write_rings(void)
+{
+	struct bytes rings = {0};
+
+	for (int step = 0; step < 20; step++) {
+		int depth = step < 14 ? 2 * step : 40 - step,
+		    oldest = MAX(0, (step < 14 ? depth : 26) - FUZZ_RING_DEPTH);
+
+		put_bytes(&rings,
+			  (const uint8_t[]){0x20, FUZZ_RING_DEPTH, (uint8_t)(depth % FUZZ_RING_DEPTH),
+					    (uint8_t)(depth - oldest)},
+			  4);
+		for (int call = depth; call > oldest; call--)
+			put_bytes(&rings, &(uint8_t){(uint8_t)(16 + 3 * call)}, 1);
+	}
+	write_seed("stitcher", -1, rings.items, rings.count);
+	free(rings.items);
+}
+
+int main(int argc, char **argv)
+{
+	static const char mangled[] =
+		"7f0000000000 40 _RNvNtCs1234_4shop4cart4spin\n7f0000000040 40 _ZNSt6vectorIiSaIiEE5clearEv\n";
+	struct specimen specimen;
+
+	if (argc < 2)
+		return 2;
+	folder = argv[1];
+	specimen_init(&specimen);
+	for (int variant = 0; variant < 4; variant++)
+		write_recordings(variant & 1, variant & 2);
+	write_object(&specimen.files[PFA_FILE_OBJECT]);
+	for (int i = 2; i < argc; i++) {
+		struct bytes object = {0};
+
+		put_file(&object, argv[i]);
+		if (object.count >= sizeof(Elf64_Ehdr))
+			write_object(&object);
+		free(object.items);
+	}
+	for (enum pfa_file_kind kind = PFA_FILE_KALLSYMS; kind <= PFA_FILE_JIT_DUMP; kind++)
+		write_seed(kind == PFA_FILE_KALLSYMS ? "kallsyms" : "jit", -1, specimen.files[kind].items,
+			   specimen.files[kind].count);
+	write_seed("jit", -1, (const uint8_t *)mangled, sizeof mangled - 1);
+	write_rings();
+	specimen_exit(&specimen);
+	return 0;
+}

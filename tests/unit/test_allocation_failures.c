@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+/* Replaces the allocator of the whole process, so that the libraries below this one run out of memory too. */
+#include "support/analysis.h"
+#include "support/sessions.h"
+#include "support/specimen.h"
+
+#include <errno.h>
+
+/* A sanitizer's allocator if there is one, else the C library's. */
+void *__interceptor_malloc(size_t size) __attribute__((weak));
+void *__interceptor_calloc(size_t count, size_t size) __attribute__((weak));
+void *__interceptor_realloc(void *memory, size_t size) __attribute__((weak));
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *memory, size_t size);
+
+#define UNINSTRUMENTED __attribute__((no_sanitize("address", "undefined", "thread")))
+
+static struct {
+	uint64_t made, first_to_fail, last_to_fail;
+} allocations;
+
+UNINSTRUMENTED static bool is_to_fail(void)
+{
+	allocations.made++;
+	if (allocations.made < allocations.first_to_fail || allocations.made > allocations.last_to_fail)
+		return false;
+	errno = ENOMEM;
+	return true;
+}
+
+UNINSTRUMENTED void *malloc(size_t size)
+{
+	return is_to_fail() ? NULL : (__interceptor_malloc ? __interceptor_malloc : __libc_malloc)(size);
+}
+
+UNINSTRUMENTED void *calloc(size_t nmemb, size_t size)
+{
+	return is_to_fail() ? NULL : (__interceptor_calloc ? __interceptor_calloc : __libc_calloc)(nmemb, size);
+}
+
+UNINSTRUMENTED void *realloc(void *ptr, size_t size)
+{
+	return is_to_fail() ? NULL : (__interceptor_realloc ? __interceptor_realloc : __libc_realloc)(ptr, size);
+}
+
+static pfa_status analyse_path(const char *path, const pfa_session_options *options, struct findings *findings)
+{
+	pfa_source *source;
+	pfa_status status = pfa_source_open_file(path, NULL, &source, &error);
+
+	if (status == PFA_OK)
+		status = analyse(source, options, findings, &error);
+	pfa_source_put(source);
+	return status;
+}
+
+/* The harness finds what any of the runs leaks. */
+static void fail_each_allocation(const char *path, const pfa_session_options *options, bool for_good)
+{
+	struct findings right, findings;
+	uint64_t failures = 0;
+
+	assert_ok(analyse_path(path, options, &right));
+	ck_assert_uint_gt(right.named_frames, 50);
+	for (uint64_t first = 1;; first++) {
+		allocations.made = 0;
+		allocations.first_to_fail = first;
+		allocations.last_to_fail = for_good ? UINT64_MAX : first;
+
+		pfa_status status = analyse_path(path, options, &findings);
+		uint64_t made = allocations.made;
+
+		allocations.last_to_fail = 0;
+		if (status == PFA_OK ? findings.digest != right.digest : status != PFA_ERROR_MEMORY)
+			ck_abort_msg("allocation %d: %s", (int)first,
+				     status == PFA_OK ? "a wrong result" : error.message);
+		failures += status != PFA_OK;
+		if (made < first)
+			break;
+	}
+	ck_assert_uint_gt(failures, 100);
+}
+
+/* One failure in a file with a finder; or a failure for good in a compressed pipe, with files that are searched for. */
+START_TEST(each_run_ends_in_an_error_or_the_right_result)
+{
+	static const char *const paths[] = {"specimen.so", NULL, "kallsyms", "tmp/perf-4000.map", "jit-4000.dump"};
+	struct recorder recorder = {0};
+	struct specimen specimen;
+
+	specimen_init(&specimen);
+	record_specimen(&recorder);
+	if (_i == 1) {
+		shell("mkdir tmp");
+		for (size_t i = 0; i < LENGTH_OF(paths); i++) {
+			if (paths[i])
+				write_file(paths[i], specimen.files[i].items, specimen.files[i].count);
+		}
+		specimen.context = *test_options()->context;
+		specimen.context.kallsyms = "kallsyms";
+		if (pfa_features() & PFA_FEATURE_ZSTD)
+			compress_records(&recorder, 0, RECORD_COMPRESSED2, 500);
+	}
+
+	const struct bytes *recording = _i == 1 ? as_pipe(&recorder) : as_file(&recorder);
+
+	write_file("perf.data", recording->items, recording->count);
+	fail_each_allocation("perf.data", &specimen.session, _i == 1);
+	specimen_exit(&specimen);
+	recorder_exit(&recorder);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, each_run_ends_in_an_error_or_the_right_result, 0, 2);
+}
