@@ -78,12 +78,11 @@ static struct entry *add_entry(struct profile *profile, struct numbering *number
 {
 	struct entry *entry = arena_allocate(profile->context, &profile->arena, sizeof *entry);
 
-	if (!entry || !table_insert(profile->context, &numbering->by_key, hash, entry) ||
-	    !array_append(profile->context, &numbering->entries, entry))
+	if (!entry || !array_append(profile->context, &numbering->entries, entry))
 		return NULL;
 	*entry = key;
 	entry->id = numbering->entries.count;
-	return entry;
+	return table_insert(profile->context, &numbering->by_key, hash, entry) ? entry : NULL;
 }
 
 /* Numbers things from 1, in the order of their first mention. NULL if memory ran out. */

@@ -4,7 +4,9 @@
 #include "support/sessions.h"
 #include "support/specimen.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 /* A sanitizer's allocator if there is one, else the C library's. */
 void *__interceptor_malloc(size_t size) __attribute__((weak));
@@ -29,9 +31,29 @@ UNINSTRUMENTED static bool is_to_fail(void)
 	return true;
 }
 
+/*
+ * libdw does not check the allocation of its hash tables, which is a documented limit. They are told by their size,
+ * one more than a prime number of slots.
+ */
+UNINSTRUMENTED static bool is_hash_table_of_libdw(size_t size, const void *caller)
+{
+	const size_t slot_size = 2 * sizeof(void *), slots = size / slot_size - 1;
+	Dl_info code;
+
+	if (allocations.last_to_fail == 0 || size % slot_size != 0 || size < 12 * slot_size)
+		return false;
+	for (size_t divisor = 2; divisor * divisor <= slots; divisor++) {
+		if (slots % divisor == 0)
+			return false;
+	}
+	return dladdr(caller, &code) && strstr(code.dli_fname, "libdw");
+}
+
 UNINSTRUMENTED void *malloc(size_t size)
 {
-	return is_to_fail() ? NULL : (__interceptor_malloc ? __interceptor_malloc : __libc_malloc)(size);
+	return !is_hash_table_of_libdw(size, __builtin_return_address(0)) && is_to_fail()
+		       ? NULL
+		       : (__interceptor_malloc ? __interceptor_malloc : __libc_malloc)(size);
 }
 
 UNINSTRUMENTED void *calloc(size_t nmemb, size_t size)
