@@ -9,7 +9,7 @@
 #include <elf.h>
 #include <stdio.h>
 
-enum { AARCH64_INSTRUCTION_BYTES = 4 };
+enum { AARCH64_INSTRUCTION_BYTES = 4, CAPSTONE_TABLES = 96 * 1024 };
 
 struct disassembler {
 	csh handle;
@@ -46,7 +46,7 @@ struct disassembler *disassembler_new(pfa_context *context, uint16_t machine)
 		return NULL;
 	disassembler->machine = machine;
 
-	cs_err status = start_capstone(disassembler);
+	cs_err status = memory_has_room(context, CAPSTONE_TABLES) ? start_capstone(disassembler) : CS_ERR_MEM;
 
 	if (status == CS_ERR_OK)
 		return disassembler;

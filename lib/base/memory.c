@@ -49,6 +49,16 @@ void *allocate_uninitialised(pfa_context *context, size_t size)
 	return checked(context, malloc(MAX(size, 1)));
 }
 
+bool memory_has_room(pfa_context *context, size_t size)
+{
+	/* Volatile, or the compiler would drop the allocation. */
+	void *volatile trial = allocate_uninitialised(context, size);
+	bool has_room = trial != NULL;
+
+	free(trial);
+	return has_room;
+}
+
 char *copy_substring(pfa_context *context, const char *text, size_t length)
 {
 	char *copy = allocate_uninitialised(context, length + 1);

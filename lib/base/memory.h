@@ -20,6 +20,12 @@ char *copy_string(pfa_context *context, const char *text);
 char *copy_substring(pfa_context *context, const char *text, size_t length);
 char *format_string(pfa_context *context, const char *format, ...) PRINTF_LIKE(2);
 
+/*
+ * Whether this much could be allocated just now. capstone and libdw leave some small allocations unchecked, so they
+ * are entered only with room to spare. That makes their running out unlikely, not impossible.
+ */
+bool memory_has_room(pfa_context *context, size_t size);
+
 /* A growing array. A zeroed one is empty; release it with free(array.items). */
 #define ARRAY(type)                                                                                                    \
 	struct {                                                                                                       \

@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+enum { LIBDW_TABLES = 64 * 1024 };
+
 /* Locations and macros, often half of the bytes, are never decompressed. */
 static const char *const used_sections[] = {".debug_info",	  ".debug_abbrev", ".debug_str",
 					    ".debug_str_offsets", ".debug_line",   ".debug_line_str",
@@ -27,6 +29,8 @@ void debug_info_guard(struct debug_info *info, void (*work)(void *argument), voi
 {
 	jmp_buf here, *outer = escape;
 
+	if (!memory_has_room(info->dso->context, LIBDW_TABLES))
+		return;
 	escape = &here;
 	errno = 0;
 	if (setjmp(here) == 0)

@@ -12,6 +12,7 @@
 void *__interceptor_malloc(size_t size) __attribute__((weak));
 void *__interceptor_calloc(size_t count, size_t size) __attribute__((weak));
 void *__interceptor_realloc(void *memory, size_t size) __attribute__((weak));
+void __lsan_ignore_object(const void *memory) __attribute__((weak));
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *memory, size_t size);
@@ -22,48 +23,70 @@ static struct {
 	uint64_t made, first_to_fail, last_to_fail;
 } allocations;
 
-UNINSTRUMENTED static bool is_to_fail(void)
+UNINSTRUMENTED static bool is_prime(size_t number)
+{
+	for (size_t divisor = 2; divisor * divisor <= number; divisor++) {
+		if (number % divisor == 0)
+			return false;
+	}
+	return number > 1;
+}
+
+UNINSTRUMENTED static bool is_in(const char *library, const void *caller)
+{
+	Dl_info code;
+
+	return dladdr(caller, &code) && strstr(code.dli_fname, library);
+}
+
+/*
+ * The manual lists two limits that are not ours: capstone checks none of its allocations, and libdw neither checks
+ * those of its hash tables nor frees one if the next allocation fails. They have a prime number of slots, and one more.
+ */
+UNINSTRUMENTED static bool is_hash_table_of_libdw(size_t size, const void *caller)
+{
+	const size_t slot_size = 2 * sizeof(void *);
+
+	return size % slot_size == 0 && size > 8 * slot_size && is_prime(size / slot_size - 1) &&
+	       is_in("libdw", caller);
+}
+
+UNINSTRUMENTED static bool is_to_fail(const void *caller)
 {
 	allocations.made++;
-	if (allocations.made < allocations.first_to_fail || allocations.made > allocations.last_to_fail)
+	if (allocations.made < allocations.first_to_fail || allocations.made > allocations.last_to_fail ||
+	    is_in("libcapstone", caller))
 		return false;
 	errno = ENOMEM;
 	return true;
 }
 
-/*
- * libdw does not check the allocation of its hash tables, which is a documented limit. They are told by their size,
- * one more than a prime number of slots.
- */
-UNINSTRUMENTED static bool is_hash_table_of_libdw(size_t size, const void *caller)
-{
-	const size_t slot_size = 2 * sizeof(void *), slots = size / slot_size - 1;
-	Dl_info code;
-
-	if (allocations.last_to_fail == 0 || size % slot_size != 0 || size < 12 * slot_size)
-		return false;
-	for (size_t divisor = 2; divisor * divisor <= slots; divisor++) {
-		if (slots % divisor == 0)
-			return false;
-	}
-	return dladdr(caller, &code) && strstr(code.dli_fname, "libdw");
-}
-
 UNINSTRUMENTED void *malloc(size_t size)
 {
-	return !is_hash_table_of_libdw(size, __builtin_return_address(0)) && is_to_fail()
-		       ? NULL
-		       : (__interceptor_malloc ? __interceptor_malloc : __libc_malloc)(size);
+	bool is_exempt = allocations.last_to_fail != 0 && is_hash_table_of_libdw(size, __builtin_return_address(0));
+
+	if (!is_exempt && is_to_fail(__builtin_return_address(0)))
+		return NULL;
+
+	void *memory = (__interceptor_malloc ? __interceptor_malloc : __libc_malloc)(size);
+
+	if (is_exempt && __lsan_ignore_object)
+		__lsan_ignore_object(memory);
+	return memory;
 }
 
 UNINSTRUMENTED void *calloc(size_t nmemb, size_t size)
 {
-	return is_to_fail() ? NULL : (__interceptor_calloc ? __interceptor_calloc : __libc_calloc)(nmemb, size);
+	return is_to_fail(__builtin_return_address(0))
+		       ? NULL
+		       : (__interceptor_calloc ? __interceptor_calloc : __libc_calloc)(nmemb, size);
 }
 
 UNINSTRUMENTED void *realloc(void *ptr, size_t size)
 {
-	return is_to_fail() ? NULL : (__interceptor_realloc ? __interceptor_realloc : __libc_realloc)(ptr, size);
+	return is_to_fail(__builtin_return_address(0))
+		       ? NULL
+		       : (__interceptor_realloc ? __interceptor_realloc : __libc_realloc)(ptr, size);
 }
 
 static pfa_status analyse_path(const char *path, const pfa_session_options *options, struct findings *findings)
