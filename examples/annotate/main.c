@@ -172,7 +172,7 @@ int main(int argc, char **argv)
 		       "in the function; choose another with --events.",
 	};
 	struct annotate annotate = {
-		.options = {.groups = OPTIONS_INPUT, .formats = FORMAT_TEXT | FORMAT_JSON},
+		.options = {.groups = OPTIONS_INPUT | OPTIONS_STACKS, .formats = FORMAT_TEXT | FORMAT_JSON},
 		.style = {.source = true, .context = SIZE_MAX},
 	};
 

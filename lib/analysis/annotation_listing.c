@@ -92,11 +92,16 @@ static void add_hit(struct builder *builder, pfa_instruction *instruction, const
 		add_counters(builder, instruction, hit);
 }
 
-/* Generated code has lines only for a moment in time, which just the place of a hit knows. */
-static void add_line(pfa_dso *dso, pfa_instruction *instruction, struct place *place)
+static void add_line(pfa_symbol *symbol, pfa_instruction *instruction, struct place *place)
 {
-	if (!place && !dso->names_change)
-		place = place_intern(dso, dso_file_offset(dso, instruction->address), 0);
+	pfa_dso *dso = symbol->dso;
+
+	/* Generated code reuses addresses, so there the symbol tells whose lines are meant. */
+	if (!place)
+		place = place_intern_like(&(struct place){.dso = dso,
+							  .offset = dso_file_offset(dso, instruction->address),
+							  .symbol = symbol,
+							  .fixed = dso->names_change});
 	if (!place)
 		return;
 
@@ -122,7 +127,7 @@ static void append(struct builder *builder, pfa_instruction instruction)
 		instruction.flags |= PFA_INSTRUCTION_AFTER_GAP;
 	builder->listed_up_to = instruction.address + instruction.byte_count;
 	if (builder->with_lines)
-		add_line(builder->symbol->dso, &instruction, place);
+		add_line(builder->symbol, &instruction, place);
 	(void)array_append(builder->context, &builder->listing->instructions, instruction);
 }
 
@@ -197,7 +202,7 @@ static void append_range(struct builder *builder, uint64_t start, uint64_t shown
 
 	if (!code)
 		return;
-	size = dso_read_code(builder->symbol->dso, start, code, size);
+	size = dso_read_symbol_code(builder->symbol, start, code, size);
 	builder->found_code |= size > 0;
 	while (done < size && start + done < shown)
 		done += disassembler_decode(builder->disassembler, code + done, size - done, start + done).size;

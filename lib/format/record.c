@@ -125,6 +125,7 @@ bool record_decode_map(const pfa_environment *environment, const struct record *
 	map->length = cursor_u64(&body);
 	map->offset = cursor_u64(&body);
 	if (record->type == PERF_RECORD_MMAP2) {
+		map->identifies_file = true;
 		read_file_identity(&body, record, map);
 
 		uint32_t protection = cursor_u32(&body);

@@ -56,6 +56,7 @@ struct map_record {
 	uint32_t major, minor;
 	uint64_t inode, generation;
 	struct build_id build_id;
+	bool identifies_file; /* It is of the kind that has an inode or a build id. */
 	bool executable, huge_pages;
 	const char *path;
 };

@@ -17,6 +17,7 @@ static struct mapped_file file_of(const struct map_record *map, uint64_t time)
 		.time = time,
 		.pid = map->pid,
 		.executable = map->executable,
+		.made_by_tool = map->identifies_file && map->inode == 0 && map->build_id.size == 0,
 	};
 }
 

@@ -14,18 +14,15 @@ struct call_frames {
 
 static const struct unwind_rule no_rule = {.kind = RULE_NONE}, not_code = {.kind = RULE_NOT_CODE};
 
-/* Lends bytes of a segment for the life of the object. */
-static struct section_bytes read_part(pfa_dso *dso, const struct elf_file *file, const GElf_Phdr *segment,
-				      uint64_t skipped)
+/* Lends the end of a segment for as long as the file is open. */
+static struct section_bytes read_part(struct elf_file *file, const GElf_Phdr *segment, uint64_t skipped)
 {
-	uint64_t offset = segment->p_offset + skipped, size = segment->p_filesz - skipped;
-	uint8_t *bytes = offset < file->size && size <= file->size - offset
-				 ? arena_allocate(dso->context, &dso->arena, (size_t)size)
-				 : NULL;
+	const Elf_Data *data =
+		elf_file_part(file, segment->p_offset + skipped, segment->p_filesz - skipped, ELF_T_BYTE);
 
-	if (!bytes || input_read(&file->input, bytes, (size_t)size, offset) != size)
+	if (!data)
 		return (struct section_bytes){0};
-	return (struct section_bytes){bytes, (size_t)size, segment->p_vaddr + skipped, elf_file_is_swapped(file)};
+	return (struct section_bytes){data->d_buf, data->d_size, segment->p_vaddr + skipped, elf_file_is_swapped(file)};
 }
 
 static void find_eh_frame(pfa_dso *dso, struct elf_file *file, struct frame_table *table)
@@ -36,14 +33,14 @@ static void find_eh_frame(pfa_dso *dso, struct elf_file *file, struct frame_tabl
 	table->section = section_load(dso, file, ".eh_frame");
 	for (size_t i = 0; elf_file_next_segment(file, &i, &segment);) {
 		if (segment.p_type == PT_GNU_EH_FRAME) {
-			address = frame_table_read_header(table, read_part(dso, file, &segment, 0));
+			address = frame_table_read_header(table, read_part(file, &segment, 0));
 			break;
 		}
 	}
 	/* Without section headers its size is unknown, but it ends with an empty entry. */
 	for (size_t i = 0; address && !table->section.bytes && elf_file_next_segment(file, &i, &segment);) {
 		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
-			table->section = read_part(dso, file, &segment, address - segment.p_vaddr);
+			table->section = read_part(file, &segment, address - segment.p_vaddr);
 			break;
 		}
 	}

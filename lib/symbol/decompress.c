@@ -124,6 +124,7 @@ enum pfa_reason decompress(pfa_context *context, const uint8_t *bytes, size_t si
 	};
 	enum compression compression = compression_of(bytes, size);
 
+	limit = (size_t)MIN(limit, largest_expansion(size));
 	*result = (struct unpacked){0};
 	if (!decoders[compression])
 		return compression == COMPRESSION_NONE ? PFA_REASON_DAMAGED : PFA_REASON_UNSUPPORTED;

@@ -17,6 +17,12 @@ struct unpacked {
 	size_t count, capacity;
 };
 
+/* What so many compressed bytes may become. Symbols and DWARF shrink by far less, so more is a bomb. */
+static inline uint64_t largest_expansion(uint64_t size)
+{
+	return 64 * MIB + 128 * MIN(size, UINT32_MAX);
+}
+
 enum compression compression_of(const uint8_t *bytes, size_t size);
 
 /*

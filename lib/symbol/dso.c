@@ -198,11 +198,16 @@ size_t dso_read_code(pfa_dso *dso, uint64_t elf_address, uint8_t *buffer, size_t
 	return size;
 }
 
-size_t dso_read_symbol_code(const pfa_symbol *symbol, uint8_t *buffer, size_t size)
+size_t dso_read_symbol_code(const pfa_symbol *symbol, uint64_t elf_address, uint8_t *buffer, size_t size)
 {
+	uint64_t skipped = elf_address - symbol->address;
+
+	if (skipped >= symbol->size)
+		return 0;
+	size = (size_t)MIN(size, symbol->size - skipped);
 	if (symbol->dso->kind == PFA_DSO_JIT)
-		return jit_read_code(symbol->dso, symbol, buffer, size);
-	return dso_read_code(symbol->dso, symbol->address, buffer, (size_t)MIN(size, symbol->size));
+		return jit_read_code(symbol->dso, symbol, skipped, buffer, size);
+	return dso_read_code(symbol->dso, elf_address, buffer, size);
 }
 
 void dso_keep_descriptor(pfa_dso *dso, int descriptor)

@@ -18,6 +18,7 @@ struct mapping {
 	uint64_t code_offset, code_size; /* Of the longest executable map. */
 	uint64_t modified;		 /* In a live session, when the file had last been written. */
 	bool has_build_id; /* The map record itself had the build id, so that cannot be a replacement's. */
+	bool made_by_tool; /* No kernel wrote the map record, so it says nothing of the file but its path. */
 	bool overwritten;  /* The file was written to after this map was made. */
 	bool deleted;
 	bool narrow; /* The vDSO of a 32-bit process. */
@@ -104,8 +105,8 @@ uint16_t dso_machine(pfa_dso *dso);
 /* Copies the code at an ELF address. Returns how much of it the object's file has. */
 size_t dso_read_code(pfa_dso *dso, uint64_t elf_address, uint8_t *buffer, size_t size);
 
-/* The same from the start of a symbol. Only this gets generated code, whose addresses are reused. */
-size_t dso_read_symbol_code(const pfa_symbol *symbol, uint8_t *buffer, size_t size);
+/* The same from an address in a symbol. Only this gets generated code, whose addresses are reused. */
+size_t dso_read_symbol_code(const pfa_symbol *symbol, uint64_t elf_address, uint8_t *buffer, size_t size);
 
 /* Hands over a descriptor of the file that ran. It is closed at once if the context has no room for it. */
 void dso_keep_descriptor(pfa_dso *dso, int descriptor);

@@ -270,6 +270,7 @@ static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, c
 				  file->start,
 				  file->end,
 				  .has_build_id = file->build_id.size > 0,
+				  .made_by_tool = file->made_by_tool,
 				  .deleted = ends_with(file->path, DELETED_SUFFIX),
 				  .narrow = kind == PFA_DSO_VDSO && file->end > 0 && file->end <= UINT64_C(1) << 32};
 	pfa_dso *dso;

@@ -21,7 +21,7 @@ struct mapped_file {
 	uint64_t offset;
 	uint64_t time;
 	int32_t pid;
-	bool executable;
+	bool executable, made_by_tool;
 };
 
 struct dso_table *dso_table_new(pfa_context *context);

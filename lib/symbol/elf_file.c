@@ -10,7 +10,7 @@
 
 #define LARGEST_SECTION ((size_t)UINT32_MAX)
 
-enum { LONGEST_NOTES = 4096, MOST_NOTE_AREAS = 64, COMPRESSED_WITH_ZSTD = 2 };
+enum { LONGEST_NOTES = 4096, MOST_NOTE_AREAS = 64, MOST_SECTIONS = 1 << 20, COMPRESSED_WITH_ZSTD = 2 };
 
 /* libelf's error numbers are private, so errno tells whether it ran out of memory. Clear it before the call. */
 static void check_memory(const struct elf_file *file)
@@ -56,6 +56,27 @@ static bool unpack_candidate(pfa_dso *dso, struct candidate *candidate, struct i
 	return candidate_open(dso, candidate, input);
 }
 
+/* libelf allocates for each section at once, and a sparse file can claim billions. */
+static bool has_too_many_sections(const struct input *input)
+{
+	uint8_t header[sizeof(Elf64_Ehdr)] = {0}, first[sizeof(Elf64_Shdr)] = {0};
+
+	input_read(input, header, sizeof header, 0);
+
+	bool swapped = (header[EI_DATA] == ELFDATA2MSB) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	bool wide = header[EI_CLASS] == ELFCLASS64;
+	uint64_t offset = wide ? load_u64(header + offsetof(Elf64_Ehdr, e_shoff), swapped)
+			       : load_u32(header + offsetof(Elf32_Ehdr, e_shoff), swapped);
+
+	/* A count that does not fit the header is the size of the first section. */
+	if (offset == 0 ||
+	    load_u16(header + (wide ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum)), swapped) != 0)
+		return false;
+	input_read(input, first, sizeof first, offset);
+	return (wide ? load_u64(first + offsetof(Elf64_Shdr, sh_size), swapped)
+		     : load_u32(first + offsetof(Elf32_Shdr, sh_size), swapped)) > MOST_SECTIONS;
+}
+
 static Elf *begin_elf(struct elf_file *file)
 {
 	elf_version(EV_CURRENT);
@@ -98,7 +119,7 @@ bool elf_file_open(pfa_dso *dso, struct candidate *candidate, struct elf_file *f
 		      memcmp(magic, ELFMAG, SELFMAG) == 0;
 
 	errno = 0;
-	file->elf = is_elf ? begin_elf(file) : NULL;
+	file->elf = is_elf && !has_too_many_sections(&file->input) ? begin_elf(file) : NULL;
 	if (file->elf && read_headers(file))
 		return true;
 	check_memory(file);
@@ -189,7 +210,8 @@ static bool unpack_section(struct elf_file *file, Elf_Scn *section, GElf_Shdr *h
 			(void)elf_compress_gnu(section, 0, 0);
 		return errno != ENOMEM;
 	}
-	if (!gelf_getchdr(section, &compression) || compression.ch_size > LARGEST_SECTION)
+	if (!gelf_getchdr(section, &compression) ||
+	    compression.ch_size > MIN(LARGEST_SECTION, largest_expansion(header->sh_size)))
 		return false;
 	if (compression.ch_type == COMPRESSED_WITH_ZSTD)
 		return unpack_zstd_section(file, section, header, (size_t)compression.ch_size);
@@ -211,6 +233,36 @@ Elf_Data *elf_file_data(struct elf_file *file, Elf_Scn *section)
 	return data && data->d_buf ? data : NULL;
 }
 
+static bool has_part(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	return size < LARGEST_SECTION && offset < file->size && size <= file->size - offset;
+}
+
+Elf_Data *elf_file_part(struct elf_file *file, uint64_t offset, uint64_t size, Elf_Type type)
+{
+	if (size == 0 || !has_part(file, offset, size))
+		return NULL;
+	errno = 0;
+
+	Elf_Data *data = elf_getdata_rawchunk(file->elf, (int64_t)offset, (size_t)size, type);
+
+	if (!data)
+		check_memory(file);
+	return data;
+}
+
+char *elf_file_text(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	char *text = has_part(file, offset, size) ? allocate_uninitialised(file->context, (size_t)size + 1) : NULL;
+
+	if (!text || input_read(&file->input, text, (size_t)size, offset) != size) {
+		free(text);
+		return NULL;
+	}
+	text[size] = '\0';
+	return text;
+}
+
 char *elf_file_strings(struct elf_file *file, size_t section_index, size_t *size)
 {
 	Elf_Scn *section = elf_getscn(file->elf, section_index);
@@ -224,18 +276,8 @@ char *elf_file_strings(struct elf_file *file, size_t section_index, size_t *size
 		*size = data ? data->d_size : 0;
 		return data ? copy_substring(file->context, data->d_buf, data->d_size) : NULL;
 	}
-	if (header.sh_size >= LARGEST_SECTION || header.sh_size > file->size)
-		return NULL;
 	*size = (size_t)header.sh_size;
-
-	char *strings = allocate_uninitialised(file->context, *size + 1);
-
-	if (!strings || input_read(&file->input, strings, *size, header.sh_offset) != *size) {
-		free(strings);
-		return NULL;
-	}
-	strings[*size] = '\0';
-	return strings;
+	return elf_file_text(file, header.sh_offset, header.sh_size);
 }
 
 bool elf_file_next_segment(const struct elf_file *file, size_t *index, GElf_Phdr *header)

@@ -35,6 +35,12 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
  */
 Elf_Data *elf_file_data(struct elf_file *file, Elf_Scn *section);
 
+/* Lends any range of the file for as long as that is open. NULL as for elf_file_data(). */
+Elf_Data *elf_file_part(struct elf_file *file, uint64_t offset, uint64_t size, Elf_Type type);
+
+/* A copy of a range with a NUL after it, to free(). NULL as for elf_file_data(). */
+char *elf_file_text(struct elf_file *file, uint64_t offset, uint64_t size);
+
 /* A copy of a section's bytes with a NUL after them, to free(). NULL as for elf_file_data(). */
 char *elf_file_strings(struct elf_file *file, size_t section_index, size_t *size);
 

@@ -2,12 +2,13 @@
 #include "symbol/elf_symbols.h"
 
 #include "base/text.h"
+#include "symbol/dynamic_symbols.h"
 #include "symbol/files.h"
 
 #include <limits.h>
 #include <string.h>
 
-enum { MOST_SEGMENTS = 1024 };
+enum { MOST_SEGMENTS = 1024, LONGEST_SEARCHED_NAME = 4096 };
 
 struct section {
 	uint64_t start, size;
@@ -23,6 +24,7 @@ struct symbol_source {
 	size_t section_count;
 	uint16_t machine;
 	bool relocatable;
+	const pfa_dso *by_segments; /* Its segments stand in for the sections of a file that has none. */
 };
 
 bool place_module_section(const struct elf_file *file, GElf_Shdr *header, uint64_t *end)
@@ -80,9 +82,21 @@ static bool is_marker(const char *name, uint16_t machine)
 	       (name[2] == '\0' || name[2] == '.' || machine == EM_RISCV);
 }
 
-static uint8_t rank_of(const GElf_Sym *symbol)
+/* gcc's second name for a function, by which calls bypass the PLT. Older releases add a number. */
+static bool is_local_alias(const char *name)
+{
+	const char *suffix = memchr(name, '.', strnlen(name, LONGEST_SEARCHED_NAME));
+
+	return suffix && starts_with(suffix, ".localalias");
+}
+
+static uint8_t rank_of(const GElf_Sym *symbol, const char *name)
 {
 	unsigned binding = GELF_ST_BIND(symbol->st_info);
+
+	if (binding == STB_LOCAL && is_local_alias(name))
+		return RANK_WEAK;
+
 	unsigned rank = binding == STB_WEAK ? RANK_WEAK : binding == STB_LOCAL ? RANK_LOCAL : RANK_GLOBAL;
 
 	return (uint8_t)(rank | (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE ? 0 : RANK_TYPED));
@@ -115,9 +129,17 @@ static bool make_entry(const struct symbol_source *source, const GElf_Sym *symbo
 	uint64_t room = section->size - (address - section->start);
 	uint64_t size = symbol->st_size ? MIN(symbol->st_size, room) : room;
 
-	*entry = (struct symbol_entry){address, name, (uint32_t)MIN(size, UINT32_MAX), rank_of(symbol),
+	*entry = (struct symbol_entry){address, name, (uint32_t)MIN(size, UINT32_MAX), rank_of(symbol, name),
 				       symbol->st_size == 0};
 	return true;
+}
+
+static size_t segment_number(const pfa_dso *dso, const GElf_Sym *symbol)
+{
+	const struct segment *segment =
+		symbol->st_shndx == SHN_UNDEF ? NULL : dso_segment_at_address(dso, symbol->st_value);
+
+	return segment ? (size_t)(segment - dso->layout.segments) : SIZE_MAX;
 }
 
 static void add_entries(struct elf_names *names, const struct symbol_source *source, size_t count)
@@ -132,7 +154,9 @@ static void add_entries(struct elf_names *names, const struct symbol_source *sou
 	for (size_t i = 1;
 	     i < count && gelf_getsymshndx(source->symbols, source->extended_indices, (int)i, &symbol, &extended);
 	     i++) {
-		size_t section = symbol.st_shndx == SHN_XINDEX ? extended : symbol.st_shndx;
+		size_t section = source->by_segments		 ? segment_number(source->by_segments, &symbol)
+				 : symbol.st_shndx == SHN_XINDEX ? extended
+								 : symbol.st_shndx;
 
 		if ((symbol.st_shndx >= SHN_LORESERVE && symbol.st_shndx != SHN_XINDEX) ||
 		    !make_entry(source, &symbol, section, &entry))
@@ -174,6 +198,37 @@ size_t elf_names_add(struct elf_names *names, struct elf_file *file, uint32_t se
 	}
 	free(source.sections);
 	return count;
+}
+
+static void add_without_sections(struct elf_names *names, struct elf_file *code)
+{
+	const struct layout *layout = &names->dso->layout;
+	struct dynamic_symbols found;
+
+	if (!dynamic_symbols_read(names->dso, code, &found) ||
+	    !symbol_table_own(code->context, names->table, found.strings))
+		return;
+
+	struct symbol_source source = {
+		.symbols = found.symbols,
+		.strings = found.strings,
+		.strings_size = found.strings_size,
+		.sections = allocate_array(code->context, layout->count, sizeof *source.sections),
+		.section_count = layout->count,
+		.machine = layout->machine,
+		.by_segments = names->dso,
+	};
+
+	if (!source.sections)
+		return;
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct segment *segment = &layout->segments[i];
+
+		source.sections[i] = (struct section){segment->address, segment->size, true, segment->executable};
+	}
+	add_entries(names, &source, found.symbols->d_size / gelf_fsize(code->elf, ELF_T_SYM, 1, EV_CURRENT));
+	code->candidate->public.uses |= PFA_USE_SYMBOLS;
+	free(source.sections);
 }
 
 void elf_read_layout(pfa_dso *dso, struct elf_file *file)
@@ -248,6 +303,8 @@ static void add_names_of_code(struct elf_names *names, struct elf_file *code, si
 	if (elf_file_section_of_type(code, SHT_DYNSYM, &exported) &&
 	    full_count * gelf_fsize(code->elf, ELF_T_SYM, 1, EV_CURRENT) <= exported.sh_size)
 		elf_names_add(names, code, SHT_DYNSYM);
+	else if (full_count == 0 && !elf_nextscn(code->elf, NULL))
+		add_without_sections(names, code);
 	elf_names_add_stubs(names, code);
 }
 

@@ -119,6 +119,10 @@ static struct candidate *find_file(pfa_dso *dso, enum pfa_file_kind kind, const 
 		return candidate;
 	if (can_open(dso, candidate = candidate_at(dso, "%s%s", origin_root(dso->context), path)))
 		return candidate;
+	/* A root that stands for the binaries seldom has what their processes wrote. */
+	if (origin_has_other_root(dso->context) && origin_is_local(dso->context) &&
+	    can_open(dso, candidate = candidate_at(dso, "%s", path)))
+		return candidate;
 	/* A service can have a /tmp of its own without a pid namespace. */
 	if (inner == dso->pid && inner > 0 &&
 	    can_open(dso, candidate = candidate_at(dso, "/proc/%" PRId32 "/root%s", dso->pid, path)))
@@ -324,14 +328,14 @@ const struct source_level *jit_levels(pfa_dso *dso, const pfa_symbol *symbol, ui
 	return level;
 }
 
-size_t jit_read_code(pfa_dso *dso, const pfa_symbol *symbol, uint8_t *buffer, size_t size)
+size_t jit_read_code(pfa_dso *dso, const pfa_symbol *symbol, uint64_t skipped, uint8_t *buffer, size_t size)
 {
 	const struct code *code = code_of(dso, symbol);
 	struct input input;
 
 	if (!code || !code->dump || !candidate_open(dso, code->dump, &input))
 		return 0;
-	size = input_read(&input, buffer, (size_t)MIN(size, code->size), code->dump_offset);
+	size = input_read(&input, buffer, size, code->dump_offset + skipped);
 	input_close(&input);
 	return size;
 }

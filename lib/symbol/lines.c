@@ -30,10 +30,46 @@ struct question {
 	const struct source_level *levels;
 };
 
-static void index_units(void *argument)
+static void read_lines(struct debug_info *info, Dwarf_Die *unit, struct line_table *lines)
 {
-	struct line_index *index = argument;
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
+		return;
+
+	const char *folder = debug_info_string(unit, DW_AT_comp_dir);
+
+	if (debug_info_spend(info, line_program_size(&info->sections, offset)) &&
+	    !line_table_read(info->dso->context, &info->sections, offset, folder, lines))
+		debug_info_note_damage(info);
+}
+
+static bool add_stated_ranges(struct line_index *index, struct unit *unit)
+{
+	return debug_info_add_ranges(&index->info, &unit->entry, &index->ranges, index->units.count - 1);
+}
+
+static bool add_ranges_of_lines(struct line_index *index, struct unit *unit)
+{
 	pfa_context *context = index->info.dso->context;
+
+	unit->details = allocate(context, sizeof *unit->details);
+	if (!unit->details)
+		return false;
+	read_lines(&index->info, &unit->entry, &unit->details->lines);
+
+	const struct range_index *sequences = &unit->details->lines.sequences;
+
+	for (size_t i = 0; i < sequences->count; i++)
+		range_index_add(context, &index->ranges, sequences->items[i].start, sequences->items[i].end,
+				index->units.count - 1);
+	return true;
+}
+
+/* `add_ranges` gets the last unit, and says whether to keep it. */
+static void add_units(struct line_index *index, bool (*add_ranges)(struct line_index *index, struct unit *unit))
+{
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die entry;
 	uint8_t type;
@@ -42,13 +78,24 @@ static void index_units(void *argument)
 	while ((result = dwarf_get_units(index->info.dwarf, unit, &unit, NULL, &type, &entry, NULL)) == 0) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
-		if (!array_reserve(context, &index->units, index->units.count + 1))
+		if (!array_append(index->info.dso->context, &index->units, (struct unit){entry, NULL}))
 			break;
-		if (debug_info_add_ranges(&index->info, &entry, &index->ranges, index->units.count))
-			index->units.items[index->units.count++] = (struct unit){entry, NULL};
+		if (!add_ranges(index, &index->units.items[index->units.count - 1]))
+			index->units.count--;
 	}
 	if (result < 0)
 		debug_info_note_damage(&index->info);
+}
+
+static void index_units(void *argument)
+{
+	struct line_index *index = argument;
+	pfa_context *context = index->info.dso->context;
+
+	add_units(index, add_stated_ranges);
+	/* The units that `perf inject --jit` writes have nothing but a line program. */
+	if (index->units.count == 0 && !context->exhausted)
+		add_units(index, add_ranges_of_lines);
 	range_index_finish(context, &index->ranges);
 }
 
@@ -64,21 +111,6 @@ static struct line_index *open_index(pfa_dso *dso)
 	if (index && index->units.count == 0)
 		debug_info_close(&index->info);
 	return index;
-}
-
-static void read_lines(struct debug_info *info, Dwarf_Die *unit, struct line_table *lines)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word offset;
-
-	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
-		return;
-
-	const char *folder = debug_info_string(unit, DW_AT_comp_dir);
-
-	if (debug_info_spend(info, line_program_size(&info->sections, offset)) &&
-	    !line_table_read(info->dso->context, &info->sections, offset, folder, lines))
-		debug_info_note_damage(info);
 }
 
 static const struct source_level *describe(struct debug_info *info, struct unit_details *unit, uint64_t address)

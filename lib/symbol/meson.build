@@ -10,6 +10,7 @@ library_sources += files(
   'dso.c',
   'dso_table.c',
   'dwarf_sections.c',
+  'dynamic_symbols.c',
   'elf_file.c',
   'elf_symbols.c',
   'files.c',
@@ -33,4 +34,5 @@ library_sources += files(
   'search.c',
   'symbol.c',
   'symbol_table.c',
+  'verify.c',
 )

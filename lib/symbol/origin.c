@@ -3,6 +3,7 @@
 
 #include "symbol/elf_file.h"
 
+#include <fcntl.h>
 #include <linux/fs.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -106,7 +107,7 @@ bool origin_is_mapped_file(const pfa_dso *dso, const struct input *input)
 
 static bool is_while_recording(const struct origin *origin, uint64_t time)
 {
-	return origin->started != 0 && time > origin->started && time <= origin->finished;
+	return origin->started != 0 && time > origin->started && time < origin->finished;
 }
 
 bool origin_cannot_order(const pfa_context *context, uint64_t modified)
@@ -124,14 +125,27 @@ bool origin_mapped_before(const pfa_context *context, uint64_t map_time, uint64_
 	return origin->last_sample_time > map_time && origin->last_sample_time - map_time > origin->finished - modified;
 }
 
+/* A file that was mapped cannot be younger than the recording, whose date must then have been set back. */
+static bool is_written_after(const struct origin *origin, int descriptor, const struct stat *status)
+{
+	struct statx extended;
+
+	if (origin->live || origin->finished == 0 || nanoseconds_of(status->st_mtim) <= origin->finished)
+		return false;
+	return statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &extended) != 0 ||
+	       !(extended.stx_mask & STATX_BTIME) ||
+	       nanoseconds_of((struct timespec){extended.stx_btime.tv_sec, extended.stx_btime.tv_nsec}) <=
+		       origin->finished;
+}
+
 const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *input)
 {
 	const struct origin *origin = &dso->context->origin;
 	const struct mapping *mapping = &dso->mapping;
 	struct stat status;
 
-	if (mapping->has_build_id || mapping->inode == 0 || !origin_may_be_local(dso->context) ||
-	    fstat(input->descriptor, &status) != 0)
+	if (mapping->has_build_id || mapping->inode == 0 || dso->context->options.symfs ||
+	    !origin_matches_this_machine(dso->context) || fstat(input->descriptor, &status) != 0)
 		return NULL;
 
 	bool has_id = dso->build_id.size > 0;
@@ -140,9 +154,8 @@ const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *i
 	if (same_inode(mapping, input->descriptor, &status)) {
 		if (mapping->overwritten)
 			return "it was overwritten after it was mapped";
-		if (!has_id && !origin->live && origin->finished != 0 &&
-		    nanoseconds_of(status.st_mtim) > origin->finished)
-			return "it was overwritten after the recording, which has no build id for it";
+		if (!has_id && is_written_after(origin, input->descriptor, &status))
+			return "it was written to after the recording, which has no build id for it";
 		return NULL;
 	}
 	/* perf reads the build ids that it lists when it finishes, so they are those of the replacements. */

@@ -57,18 +57,34 @@ static bool try_server(const struct attempt *attempt, enum pfa_file_kind kind)
 	       attempt_try(attempt, candidate_from_debuginfod(attempt->dso, kind, &attempt->search->id), TRUST_NONE);
 }
 
-struct candidate *candidate_in_cache(pfa_dso *dso, const struct build_id *id, const char *name)
+static bool name_cache_entry(char entry[PATH_MAX], const char *folder, const char *subfolder, const struct build_id *id)
 {
-	const char *cache = dso->context->options.build_id_cache, *folder = cache ? cache : secure_getenv("HOME");
-	char text[BUILD_ID_TEXT_SIZE], entry[PATH_MAX];
+	char text[BUILD_ID_TEXT_SIZE];
+
+	build_id_text(id, text);
+	return folder &&
+	       snprintf(entry, PATH_MAX, "%s%s/.build-id/%.2s/%s", folder, subfolder, text, text + 2) < PATH_MAX;
+}
+
+static bool find_cache_entry(const pfa_dso *dso, const struct build_id *id, char entry[PATH_MAX])
+{
+	const pfa_context_options *options = &dso->context->options;
 	struct stat status;
 
-	if (id->size == 0 || !folder || (!cache && !uses_system_paths(dso)) ||
-	    (dso->context->options.flags & PFA_CONTEXT_FINDER_ONLY))
-		return NULL;
-	build_id_text(id, text);
-	if (snprintf(entry, sizeof entry, "%s%s/.build-id/%.2s/%s", folder, cache ? "" : "/.debug", text, text + 2) >=
-	    PATH_MAX)
+	if (options->build_id_cache)
+		return name_cache_entry(entry, options->build_id_cache, "", id);
+	if (name_cache_entry(entry, options->symfs, "/.debug", id) && stat(entry, &status) == 0)
+		return true;
+	return uses_system_paths(dso) && name_cache_entry(entry, secure_getenv("HOME"), "/.debug", id);
+}
+
+struct candidate *candidate_in_cache(pfa_dso *dso, const struct build_id *id, const char *name)
+{
+	char entry[PATH_MAX];
+	struct stat status;
+
+	if (id->size == 0 || (dso->context->options.flags & PFA_CONTEXT_FINDER_ONLY) ||
+	    !find_cache_entry(dso, id, entry))
 		return NULL;
 	/* In an old cache the entry is the file itself. */
 	if (stat(entry, &status) == 0 && S_ISREG(status.st_mode))

@@ -9,7 +9,7 @@
 
 #define NO_OWNER UINT32_MAX
 
-enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, RANGES_PER_SLICE = 2 };
+enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, RANGES_PER_SLICE = 2, MOST_ALIASES = 4096 };
 
 bool symbol_table_own(pfa_context *context, struct symbol_table *table, char *strings)
 {
@@ -242,7 +242,8 @@ static bool is_better_name(const char *name, const char *other)
 
 const char *symbol_table_best_name(const struct symbol_table *table, const struct symbol_entry *first)
 {
-	const struct symbol_entry *end = table->entries.items + table->entries.count, *best = first;
+	size_t left = table->entries.count - (size_t)(first - table->entries.items);
+	const struct symbol_entry *end = first + MIN(left, MOST_ALIASES), *best = first;
 	char best_name[DEMANGLED_SIZE], name[DEMANGLED_SIZE];
 
 	for (const struct symbol_entry *alias = first + 1;

@@ -48,7 +48,7 @@ START_TEST(aliases_are_chosen_as_perf_chooses)
 		/* The second wins. */
 		{".weak", "a_weak_one", ".local", "__local"},  {".local", "a_local_one", ".globl", "__global"},
 		{".globl", "_underscored", ".globl", "plain"}, {".globl", "brief", ".globl", "lengthier"},
-		{".globl", "SyS_read", ".globl", "sys_read"},
+		{".globl", "SyS_read", ".globl", "sys_read"},  {".local", "own.localalias", ".local", "own"},
 	};
 	const char *text = ".text\n";
 
@@ -290,6 +290,71 @@ START_TEST(bad_arguments_are_refused)
 }
 END_TEST
 
+START_TEST(a_file_without_section_headers_names_what_it_exports)
+{
+	static const char *const forms[] = {
+		"--target=x86_64-linux-gnu -Wl,--hash-style=gnu", "--target=x86_64-linux-gnu -Wl,--hash-style=sysv",
+		"--target=i386-linux-gnu -Wl,--hash-style=gnu", "--target=aarch64_be-linux-gnu -Wl,--hash-style=gnu"};
+	const char *text = "static int hidden(int n) { return n * 3; } int absent(int);\n";
+
+	skip_without_program("clang");
+	skip_without_program("ld.lld");
+	skip_without_program("llvm-objcopy");
+	for (int i = 0; i < 10; i++)
+		text = format("%sint f%d(int n) { return hidden(n) + absent(%d); }\n", text, i, i);
+	write_text("code.c", text);
+	shell("clang %s -fPIC -shared -nostdlib -fuse-ld=lld code.c -o code.so", forms[_i]);
+	shell("llvm-objcopy --strip-sections code.so bare.so");
+
+	pfa_dso *dso = open_object("bare.so", DEFAULTS);
+
+	for (int i = 0; i < 10; i++)
+		ck_assert_str_eq(name_at_address(dso, address_in_file("code.so", format("f%d", i)) + 4),
+				 format("f%d", i));
+	ck_assert_str_eq(name_at_address(dso, address_in_file("code.so", "hidden")), "");
+	ck_assert_uint_eq(pfa_dso_frame(dso, 0)->reason, PFA_REASON_STRIPPED);
+	pfa_dso_put(dso);
+}
+END_TEST
+
+START_TEST(a_sparse_file_cannot_claim_millions_of_sections)
+{
+	skip_unless(sizeof(void *) == 8, "the header is patched as a 64-bit one");
+
+	struct {
+		Elf64_Ehdr header;
+		Elf64_Shdr first;
+	} file = {.first.sh_size = 4000000};
+	pfa_context *context = new_context(DEFAULTS);
+	pfa_dso *dso;
+
+	memcpy(&file.header, read_file(build_program("program", ""), NULL), sizeof file.header);
+	file.header.e_shnum = 0;
+	file.header.e_shoff = sizeof file.header;
+	write_file("sparse", &file, sizeof file);
+	ck_assert_int_eq(truncate("sparse", 1 << 28), 0);
+	assert_status(pfa_dso_open(context, "sparse", NULL, 0, &dso, &error), PFA_ERROR_FORMAT);
+	assert_contains(error.message, "header is damaged");
+	pfa_context_put(context);
+}
+END_TEST
+
+START_TEST(a_compression_bomb_is_refused)
+{
+	skip_without_feature(PFA_FEATURE_ZSTD);
+	skip_without_program("zstd");
+	build_program("program", "");
+	shell("truncate -s 100M program && zstd -q program -o bomb.ko.zst");
+
+	pfa_context *context = new_context(DEFAULTS);
+	pfa_dso *dso;
+
+	assert_status(pfa_dso_open(context, scratch_path("bomb.ko.zst"), NULL, 0, &dso, &error), PFA_ERROR_FORMAT);
+	assert_contains(error.message, "cannot be decompressed");
+	pfa_context_put(context);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, offsets_get_names_in_each_linkers_layout, 0, LENGTH_OF(layouts));
@@ -304,4 +369,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, damage_costs_at_most_the_names);
 	tcase_add_test(tests, code_is_not_read_from_a_file_that_changed);
 	tcase_add_test(tests, bad_arguments_are_refused);
+	tcase_add_loop_test(tests, a_file_without_section_headers_names_what_it_exports, 0, 4);
+	tcase_add_test(tests, a_sparse_file_cannot_claim_millions_of_sections);
+	tcase_add_test(tests, a_compression_bomb_is_refused);
 }

@@ -113,13 +113,13 @@ END_TEST
 
 START_TEST(a_later_copy_is_believed_with_a_build_id_or_elsewhere)
 {
-	enum { WITH_ID, ELSEWHERE, REPLACED, OVERWRITTEN };
+	enum { WITH_ID, ELSEWHERE, UNDER_ROOT, REPLACED, OVERWRITTEN };
 	const char *path = build_program("program", "");
 	struct mapped_file file = mapping_of(path);
 	struct build_id id = build_id_of_file(path);
-	struct recorded recorded = recorded_here(DEFAULTS);
+	struct recorded recorded = recorded_here((pfa_context_options){.symfs = _i == UNDER_ROOT ? "/" : NULL});
 
-	recorded.context->origin.started = recorded.context->origin.finished -= SECOND;
+	recorded.context->origin.started = recorded.context->origin.finished;
 	if (_i != OVERWRITTEN)
 		shell("cp program copy && mv copy program");
 	if (_i == WITH_ID)
@@ -129,7 +129,8 @@ START_TEST(a_later_copy_is_believed_with_a_build_id_or_elsewhere)
 	set_modified(path, wall_clock());
 	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset_in_file(path, "work"), 0),
 			 _i < REPLACED ? "work" : "");
-	ck_assert_int_eq(find_warning(recorded.context, PFA_WARNING_UNVERIFIED) != NULL, _i == ELSEWHERE);
+	ck_assert_int_eq(find_warning(recorded.context, PFA_WARNING_UNVERIFIED) != NULL,
+			 _i == ELSEWHERE || _i == UNDER_ROOT);
 	recorded_exit(&recorded);
 }
 END_TEST
@@ -230,16 +231,13 @@ START_TEST(a_file_is_found_in_another_mount_namespace)
 }
 END_TEST
 
-START_TEST(another_machines_file_must_fit_the_recorded_map)
+START_TEST(another_machines_file_must_have_code_in_the_recorded_map)
 {
 	static const struct {
 		uint64_t offset, size;
 		const char *name;
-	} maps[] = {{0x1000, 0x1000, "work"},
-		    {0, 0x5000, "work"},
-		    {0x1000, 0x3000, ""},
-		    {0x2000, 0x1000, ""},
-		    {0, 0x1000, ""}};
+	} maps[] = {{0x1000, 0x1000, "work"}, {0, 0x5000, "work"},  {0x1000, 0x100000, "work"},
+		    {0x1010, 0x10, "work"},   {0x2000, 0x1000, ""}, {0, 0x1000, ""}};
 	const char *path = build_program("program", "-Wl,-z,separate-code,-z,max-page-size=4096");
 	uint64_t offset = offset_in_file(path, "work");
 
@@ -255,14 +253,23 @@ START_TEST(another_machines_file_must_fit_the_recorded_map)
 }
 END_TEST
 
-START_TEST(this_systems_files_serve_another_only_on_request)
+START_TEST(this_systems_files_serve_another_only_with_a_reason)
 {
-	struct recorded recorded = recorded_here((pfa_context_options){.symfs = _i == 1 ? "/" : NULL});
-	pfa_dso *dso = recorded_file(&recorded, (struct mapped_file){.path = "/bin/sh"});
+	enum { UNDER_ROOT, MADE_BY_TOOL, EXACT, ROUGH, OTHER_INODE };
+	struct recorded recorded = recorded_here((pfa_context_options){.symfs = _i == UNDER_ROOT ? "/" : NULL});
+	struct mapped_file file = {
+		.path = "/bin/sh", .end = 1 << 30, .executable = true, .made_by_tool = _i == MADE_BY_TOOL};
 
+	if (_i == EXACT || _i == OTHER_INODE)
+		file.end = strtoull(shell("wc -c </bin/sh"), NULL, 10);
+	if (_i == OTHER_INODE)
+		file.inode = mapping_of(file.path).inode + 1;
 	recorded.context->origin.release[0] = '0';
-	ck_assert_int_eq(dso_machine(dso) != 0, _i == 1);
-	ck_assert_int_eq(pfa_dso_reason(dso) == PFA_REASON_OTHER_BUILD, _i == 0);
+
+	pfa_dso *dso = recorded_file(&recorded, file);
+
+	ck_assert_int_eq(dso_machine(dso) != 0, _i < ROUGH);
+	ck_assert_int_eq(pfa_dso_reason(dso) == PFA_REASON_OTHER_BUILD, _i >= ROUGH);
 	recorded_exit(&recorded);
 }
 END_TEST
@@ -366,22 +373,54 @@ START_TEST(adopted_places_outlast_their_files)
 }
 END_TEST
 
+START_TEST(a_recording_whose_date_was_set_back_keeps_its_names)
+{
+	const char *path = build_program("program", "");
+
+	skip_unless(strtol(shell("stat -c %%W program"), NULL, 10) > 0, "files have no time of birth here");
+
+	struct recorded recorded = recorded_here(DEFAULTS);
+
+	recorded.context->origin.finished -= 1000 * SECOND;
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, mapping_of(path)), offset_in_file(path, "work"), 0),
+			 "work");
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(a_root_can_bring_its_own_cache)
+{
+	const char *path = build_program("program", "");
+	uint64_t offset = offset_in_file(path, "hidden");
+	struct mapped_file file = {.path = "/far/away", .build_id = build_id_of_file(path)};
+
+	shell("folder=root/.debug/.build-id/%s && mkdir -p $folder && mv program $folder/elf", build_id_path(path));
+
+	struct recorded recorded = recorded_here((pfa_context_options){.symfs = "root"});
+
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset, 0), "hidden");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, maps_of_one_file_share_an_object);
 	tcase_add_test(tests, another_build_gives_no_names_and_says_so);
 	tcase_add_loop_test(tests, a_path_that_held_two_builds_names_only_the_later, 0, 2);
 	tcase_add_test(tests, build_ids_in_maps_name_both_builds_of_a_path);
-	tcase_add_loop_test(tests, a_later_copy_is_believed_with_a_build_id_or_elsewhere, 0, 4);
+	tcase_add_loop_test(tests, a_later_copy_is_believed_with_a_build_id_or_elsewhere, 0, 5);
 	tcase_add_test(tests, files_made_by_perf_inject_are_not_taken_for_replacements);
 	tcase_add_test(tests, a_live_session_tells_overwritten_files_apart);
 	tcase_add_test(tests, a_deleted_file_is_read_through_a_kept_descriptor);
 	tcase_add_test(tests, a_running_process_leads_to_its_deleted_program);
 	tcase_add_test(tests, a_file_is_found_in_another_mount_namespace);
-	tcase_add_test(tests, another_machines_file_must_fit_the_recorded_map);
-	tcase_add_loop_test(tests, this_systems_files_serve_another_only_on_request, 0, 2);
+	tcase_add_test(tests, another_machines_file_must_have_code_in_the_recorded_map);
+	tcase_add_loop_test(tests, this_systems_files_serve_another_only_with_a_reason, 0, 5);
 	tcase_add_test(tests, a_namesake_in_the_callers_folder_is_used_with_a_warning);
 	tcase_add_loop_test(tests, the_local_vdso_serves_only_this_kernels_recordings, 0, 4);
 	tcase_add_loop_test(tests, adopted_and_native_symbols_are_the_same, 0, 2);
 	tcase_add_test(tests, adopted_places_outlast_their_files);
+	tcase_add_test(tests, a_recording_whose_date_was_set_back_keeps_its_names);
+	tcase_add_test(tests, a_root_can_bring_its_own_cache);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "analysis/annotation_listing.h"
 #include "support/objects.h"
 
 #include <stdio.h>
@@ -215,7 +216,7 @@ START_TEST(reused_addresses_get_the_name_of_their_time)
 	ck_assert_uint_eq(place_levels(place_intern(jit, 0x2008, 250))->line, 11);
 	ck_assert_str_eq(text_chars(place_levels(place_intern(jit, 0x2008, 250))->file), "a.js");
 	ck_assert_uint_eq(place_levels(place_intern(jit, 0x1007, 350))->line, 0);
-	ck_assert_uint_eq(dso_read_symbol_code(dso_find_symbol(jit, 0x1000, 150), code, sizeof code), 16);
+	ck_assert_uint_eq(dso_read_symbol_code(dso_find_symbol(jit, 0x1000, 150), 0x1000, code, sizeof code), 16);
 	ck_assert_mem_eq(code, "ffffffffffffffff", 16);
 	ck_assert_uint_eq(dso_machine(jit), 62);
 	ck_assert_uint_eq(pfa_context_warning_count(recorded.context), 0);
@@ -312,6 +313,49 @@ START_TEST(merging_keeps_each_name_of_a_reused_address)
 }
 END_TEST
 
+START_TEST(generated_code_is_listed_as_it_was_with_its_lines)
+{
+	skip_without_feature(PFA_FEATURE_DISASSEMBLE);
+
+	struct recorded recorded = recorded_under_root();
+	struct listing listing = {0};
+	struct dump dump = {0};
+
+	put_header(&dump, 50, 0, 0);
+	put_lines(&dump, 100, 0x1000, 0);
+	put_load(&dump, 100, 0x1000, "Pushes");
+	put_load(&dump, 300, 0x1000, "X pops");
+
+	pfa_dso *jit = jit_with(&recorded, &dump, 50);
+
+	for (uint64_t time = 150; time <= 350; time += 200) {
+		listing_build(&listing, dso_find_symbol(jit, 0x1000, time), NULL, PFA_RESOLVE_LINES);
+		ck_assert_uint_eq(listing.public.flags, 0);
+		ck_assert_uint_eq(listing.instructions.count, 16);
+		ck_assert_str_eq(listing.instructions.items[9].text, time == 150 ? "pushq %rax" : "popq %rax");
+		ck_assert_uint_eq(listing.instructions.items[9].line, time == 150 ? 11 : 0);
+		listing_exit(&listing);
+	}
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(a_local_dump_is_found_outside_the_root)
+{
+	struct recorded recorded = recorded_under_root();
+	pfa_dso *jit = dso_table_jit(recorded.table, PID);
+	struct dump dump = {0};
+
+	put_history(&dump, false);
+	write_file("jit-77.dump", dump.bytes, dump.size);
+	if (_i == 1)
+		recorded_set_host(&recorded, "elsewhere");
+	dso_add_jit_dump(jit, scratch_path("jit-77.dump"), 50);
+	ck_assert_str_eq(name_at_offset(jit, 0x1000, 150), _i == 0 ? "first" : "");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, untidy_maps_read_as_clean_ones);
@@ -324,4 +368,6 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, other_clocks_are_converted_or_estimated, 0, 2);
 	tcase_add_test(tests, a_damaged_dump_keeps_what_came_before);
 	tcase_add_test(tests, merging_keeps_each_name_of_a_reused_address);
+	tcase_add_test(tests, generated_code_is_listed_as_it_was_with_its_lines);
+	tcase_add_loop_test(tests, a_local_dump_is_found_outside_the_root, 0, 2);
 }

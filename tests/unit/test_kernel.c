@@ -158,7 +158,10 @@ START_TEST(a_vmlinux_is_relocated_and_verified)
 	} else {
 		ck_assert_uint_eq(dso_elf_address(kernel, 64), address_in_file("image", "schedule"));
 		ck_assert_uint_eq(dso_file_offset(kernel, address_in_file("image", "schedule")), 64);
-		ck_assert_uint_eq(dso_read_symbol_code(dso_find_symbol(kernel, 64, 0), code, sizeof code), sizeof code);
+		const pfa_symbol *symbol = dso_find_symbol(kernel, 64, 0);
+
+		ck_assert_uint_eq(dso_read_symbol_code(symbol, pfa_symbol_address(symbol), code, sizeof code),
+				  sizeof code);
 		ck_assert_mem_eq(code, read_file("image", NULL) + offset_in_file("image", "schedule"), sizeof code);
 	}
 	recorded_exit(&recorded);
@@ -177,7 +180,9 @@ START_TEST(code_comes_from_the_text_saved_with_a_recording)
 
 	pfa_dso *kernel = dso_table_kernel(recorded.table, "_text", 0x7a000000, &some_id);
 
-	ck_assert_uint_eq(dso_read_symbol_code(dso_find_symbol(kernel, 0x100, 0), code, sizeof code), sizeof code);
+	const pfa_symbol *symbol = dso_find_symbol(kernel, 0x100, 0);
+
+	ck_assert_uint_eq(dso_read_symbol_code(symbol, pfa_symbol_address(symbol), code, sizeof code), sizeof code);
 	ck_assert_mem_eq(code, "code", sizeof code);
 	assert_contains(find_warning(recorded.context, PFA_WARNING_OTHER_BUILD)->message, "other gives no names");
 	recorded_exit(&recorded);

@@ -355,6 +355,23 @@ START_TEST(the_example_names_addresses_and_explains_its_failures)
 }
 END_TEST
 
+START_TEST(a_unit_without_ranges_has_the_lines_of_its_program)
+{
+	/* One unit of DWARF 2 with only DW_AT_stmt_list, as `perf inject --jit` writes it. */
+	write_text("code.s", format(".file 1 \"%s\"\n.text\n.type hot, %%function\nhot:\n.loc 1 7\nnop\n"
+				    ".loc 1 9\nnop\n.size hot, . - hot\n"
+				    ".section .debug_abbrev\n.byte 1, 0x11, 0, 0x10, 6, 0, 0, 0\n"
+				    ".section .debug_info\n.4byte 12\n.2byte 2\n.4byte 0\n.byte 8, 1\n.4byte 0\n",
+				    scratch_path("a.js")));
+	shell("gcc -shared -nostdlib code.s -o code.so");
+
+	pfa_dso *dso = open_binary("code.so", 0);
+
+	ck_assert_str_eq(describe(dso, address_of("code.so", "hot"), EVERYTHING), "hot a.js:7");
+	pfa_dso_put(dso);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, every_kind_of_build_gives_the_same_frames, 0, LENGTH_OF(builds));
@@ -368,4 +385,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, libdw_running_out_of_memory_is_an_error_and_no_exit);
 	tcase_add_test(tests, a_range_index_agrees_with_a_search_of_its_ranges);
 	tcase_add_test(tests, the_example_names_addresses_and_explains_its_failures);
+	tcase_add_test(tests, a_unit_without_ranges_has_the_lines_of_its_program);
 }

@@ -47,6 +47,8 @@ START_TEST(text_shows_source_shares_and_branches)
 	assert_contains(text, "callq 0x1100 <helper>\n");
 	assert_contains(text, "jne 1b # \\x1b[31m\n");
 	ck_assert_ptr_null(strchr(text, '\033'));
+	ck_assert_str_eq(annotate("--no-inline", 0), text);
+	ck_assert_str_eq(annotate("--inline", 0), text);
 	assert_contains(annotate("--color always work", 0), "\033[1;31m  75.00%");
 
 	text = annotate("-s work --no-source --asm-raw --context 0", 0);

@@ -199,7 +199,7 @@ START_TEST(a_file_without_section_headers_has_rules)
 	free(header);
 	load("bare.so");
 	thread.words[2] = at("in_root");
-	ck_assert_str_eq(unwind(at("f"), PFA_STACK_COMPLETE), "? ?");
+	ck_assert_str_eq(unwind(at("f"), PFA_STACK_COMPLETE), "f root");
 	unload();
 }
 END_TEST
