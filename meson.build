@@ -1,14 +1,14 @@
 project(
   'libperfanalysis',
   'c',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release'],
 )
 
 # The soname changes only when the ABI breaks, so it is numbered apart from the release.
-soversion = '0'
+soversion = '1'
 
 cc = meson.get_compiler('c')
 add_project_arguments(

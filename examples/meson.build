@@ -2,13 +2,22 @@ examples_wanted = get_option('examples')
 yajl_dep = dependency('yajl', include_type: 'system', required: examples_wanted)
 
 # One job each, and nothing but the library.
-foreach name : ['addr2line', 'own_source', 'profile_self', 'top_symbols']
-  executable(name, name + '.c', dependencies: perfanalysis_dep)
+foreach name : ['addr2line', 'flame_graph', 'merge_recordings', 'own_source', 'print_stacks', 'profile_self', 'top_symbols']
+  executable(name, name + '.c', dependencies: [perfanalysis_dep, dependency('threads')])
 endforeach
+
+# What the demo profiles. Without optimisation, leaf functions keep their frame pointers too.
+executable('workload', 'workload.c', c_args: ['-O0', '-g'])
 
 if not yajl_dep.found()
   subdir_done()
 endif
+
+subdir('man')
+
+# So that the programs find the library under any prefix.
+library_path = get_option('prefix') / get_option('libdir')
+program_options = {'install': true, 'install_rpath': get_option('prefix') == '/usr' ? '' : library_path}
 
 common_dep = declare_dependency(
   link_with: static_library(
@@ -25,8 +34,8 @@ common_dep = declare_dependency(
   dependencies: [perfanalysis_dep, yajl_dep],
 )
 
-executable('pfa-report', 'report/main.c', dependencies: common_dep, install: true)
-executable('pfa-script', 'script/json.c', 'script/main.c', 'script/text.c', dependencies: common_dep, install: true)
+executable('pfa-report', 'report/main.c', dependencies: common_dep, kwargs: program_options)
+executable('pfa-script', 'script/json.c', 'script/main.c', 'script/text.c', dependencies: common_dep, kwargs: program_options)
 executable(
   'pfa-annotate',
   'annotate/choice.c',
@@ -35,7 +44,7 @@ executable(
   'annotate/source_files.c',
   'annotate/text.c',
   dependencies: common_dep,
-  install: true,
+  kwargs: program_options,
 )
 
 curses_dep = dependency('ncursesw', include_type: 'system', required: examples_wanted)
@@ -50,6 +59,6 @@ if curses_dep.found()
     'top/profile.c',
     'top/screen.c',
     dependencies: [common_dep, curses_dep],
-    install: true,
+    kwargs: program_options,
   )
 endif

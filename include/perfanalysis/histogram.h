@@ -111,6 +111,13 @@ PFA_API uint32_t pfa_histogram_key(const pfa_histogram *histogram, size_t index)
 PFA_API pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample, pfa_error *error);
 
 /**
+ * Pulls and counts all the samples that are left in `session`, which spares a binding a call for each.
+ * @return ::PFA_OK at the end of the input; otherwise as pfa_session_next_sample() or pfa_histogram_add().
+ * What was counted before a failure stays.
+ */
+PFA_API pfa_status pfa_histogram_add_all(pfa_histogram *histogram, pfa_session *session, pfa_error *error);
+
+/**
  * Adds the counts of `other`, which has the same keys and flags and may be of any session. Events are matched by
  * name, and objects by build id, or by path if they have none. Nothing of `other` is held afterwards, and no other
  * thread may use either during the call.

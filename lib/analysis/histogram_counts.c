@@ -254,6 +254,20 @@ pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample,
 	return context_status(histogram->context, error);
 }
 
+pfa_status pfa_histogram_add_all(pfa_histogram *histogram, pfa_session *session, pfa_error *error)
+{
+	const pfa_sample *sample;
+	pfa_status status = PFA_OK;
+
+	if (!histogram || !session)
+		return fail_null(error);
+	if (session->context != histogram->context)
+		return fail(error, PFA_ERROR_ARGUMENT, "the histogram was made for another session");
+	while (status == PFA_OK && (status = pfa_session_next_sample(session, &sample, error)) == PFA_OK)
+		status = pfa_histogram_add(histogram, sample, error);
+	return status == PFA_END ? PFA_OK : status;
+}
+
 struct decay {
 	pfa_histogram *histogram;
 	double factor;

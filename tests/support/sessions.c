@@ -66,12 +66,9 @@ pfa_histogram *histogram_of(pfa_session *session, const char *keys, uint64_t fla
 {
 	const pfa_histogram_options options = {.size = sizeof options, .flags = flags};
 	pfa_histogram *histogram;
-	const pfa_sample *sample;
 
 	assert_ok(pfa_histogram_new(session, keys, &options, &histogram, &error));
-	while (pfa_session_next_sample(session, &sample, &error) == PFA_OK)
-		assert_ok(pfa_histogram_add(histogram, sample, &error));
-	assert_ends(session);
+	assert_ok(pfa_histogram_add_all(histogram, session, &error));
 	assert_ok(pfa_histogram_sort(histogram, &error));
 	return histogram;
 }
