@@ -14,7 +14,8 @@ class Error(Structure):
 
 
 class Table(Structure):
-    _fields_ = [("samples", c_uint64), ("period", c_uint64), ("row_count", c_uint64), ("event", c_char_p)]
+    _fields_ = [("samples", c_uint64), ("period", c_uint64), ("row_count", c_uint64),
+                ("filtered_samples", c_uint64), ("filtered_period", c_uint64), ("event", c_char_p)]
 
 
 class Row(Structure):

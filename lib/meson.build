@@ -7,6 +7,8 @@ optional = {
 }
 config = configuration_data()
 config.set_quoted('PFA_RELEASE', meson.project_version())
+release = meson.project_version().split('.')
+config.set('PFA_RELEASE_NUMBER', 10000 * release[0].to_int() + 100 * release[1].to_int() + release[2].to_int())
 config.set10('PFA_LEAK_CHECK', get_option('leak_check'))
 # Loaded with dlopen() when asked for, so only its header is needed.
 config.set10('PFA_HAVE_DEBUGINFOD', cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod')))

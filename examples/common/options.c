@@ -8,6 +8,8 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum shared_key {
 	KEY_FORMAT = FIRST_SHARED_KEY,
@@ -37,6 +39,7 @@ static const char *const format_names[] = {"text", "json", "folded", "svg", "ppr
 
 static const struct argp_option input_options[] = {
 	{"input", 'i', "FILE", 0, "The recording: perf.data by default, - for standard input", 0},
+	{"force", 'f', NULL, OPTION_HIDDEN, NULL, 0},
 	{0},
 };
 
@@ -177,6 +180,8 @@ static error_t parse_shared(int key, char *argument, struct argp_state *state)
 			argp_error(state, "this program reads one recording");
 		options->inputs[options->input_count++] = argument;
 		break;
+	case 'f': /* perf needs it for another user's file. */
+		break;
 	case 'o':
 		options->output = strcmp(argument, "-") != 0 ? argument : NULL;
 		break;
@@ -241,6 +246,26 @@ static error_t hand_out_inputs(int key, char *argument, struct argp_state *state
 	return 0;
 }
 
+/* perf record takes its recording with -o, so this slip is easy to make. */
+static void protect_inputs(const struct options *options)
+{
+	struct stat output, input;
+
+	if (!options->output || !(options->groups & (OPTIONS_INPUT | OPTIONS_MANY_INPUTS)) ||
+	    stat(options->output, &output) != 0 || !S_ISREG(output.st_mode))
+		return;
+	for (size_t i = 0; i < options->input_count; i++) {
+		int found = strcmp(options->inputs[i], "-") == 0 ? fstat(STDIN_FILENO, &input)
+								 : stat(options->inputs[i], &input);
+
+		if (found == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino) {
+			complain("%s is the recording, which -o would overwrite; name a recording with -i",
+				 options->output);
+			exit(EXIT_BAD_USAGE);
+		}
+	}
+}
+
 void options_parse(struct options *options, const struct argp *program, void *own, int argc, char **argv)
 {
 	static const struct argp input = {.options = input_options, .parser = parse_shared},
@@ -275,6 +300,7 @@ void options_parse(struct options *options, const struct argp *program, void *ow
 		exit(EXIT_BAD_USAGE);
 	if (options->input_count == 0)
 		options->inputs[options->input_count++] = "perf.data";
+	protect_inputs(options);
 }
 
 void options_exit(struct options *options)

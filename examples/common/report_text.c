@@ -222,9 +222,12 @@ static pfa_status print_table(pfa_histogram *histogram, size_t index, const stru
 	struct columns columns;
 
 	measure_columns(histogram, index, row_count, &columns);
-	fprintf(out, "%s: %" PRIu64 " %s, %s %" PRIu64 "\n\n", safe(table->event), table->samples,
+	fprintf(out, "%s: %" PRIu64 " %s, %s %" PRIu64 "\n", safe(table->event), table->samples,
 		style->branches ? "branches" : "samples", columns.has_blocks ? "cycles" : "period", table->period);
-	fprintf(out, "%s%8s %9s%s", style->children ? "Children " : "", style->children ? "Self" : "Overhead",
+	if (table->filtered_samples > 0)
+		fprintf(out, "The filters left out %" PRIu64 " more. Percentages are of the %.2f%% that remains.\n",
+			table->filtered_samples, percent(table->period, table->period + table->filtered_period));
+	fprintf(out, "\n%s%8s %9s%s", style->children ? "Children " : "", style->children ? "Self" : "Overhead",
 		style->branches ? "Branches" : "Samples", columns.has_blocks ? " Avg cycles" : "");
 	print_cells(&columns, NULL, out);
 	for (size_t i = 0; i < row_count && status == PFA_OK; i++) {

@@ -5,7 +5,9 @@
 #include "common/terminal.h"
 #include "common/unnamed.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -35,6 +37,7 @@ struct report {
 	char keys[512];
 	uint64_t histogram_flags;
 	pfa_histogram *total;
+	uint64_t start_time, end_time; /* On the wall clock, over all recordings; 0 if unknown. */
 	FILE *out;
 };
 
@@ -55,6 +58,7 @@ static const struct argp_option own_options[] = {
 	{"percent-limit", KEY_PERCENT_LIMIT, "PERCENT", 0, "Leave lighter rows out", 0},
 	{"count-samples", KEY_COUNT_SAMPLES, NULL, 0, "Weigh exported stacks by samples, not by periods", 0},
 	{"explain", KEY_EXPLAIN, NULL, 0, "List the files that were tried for each object's names", 0},
+	{"show-nr-samples", 'n', NULL, OPTION_HIDDEN, NULL, 0},
 	{"stdio", KEY_STDIO, NULL, OPTION_HIDDEN, NULL, 0},
 	{0},
 };
@@ -66,8 +70,13 @@ static void parse_tree_options(const struct argp_state *state, struct report *re
 			report->style.trees = false;
 		else if (strcmp(word, "caller") == 0 || strcmp(word, "callee") == 0)
 			report->callers_first = strcmp(word, "caller") == 0 ? YES : NO;
-		else if (strcmp(word, "graph") != 0)
+		else if (isdigit((unsigned char)*word) || *word == '.')
 			report->style.least_tree_percent = parse_real(state, word, 0, 100);
+		else if (strcmp(word, "graph") != 0 && strcmp(word, "function") != 0 && strcmp(word, "percent") != 0)
+			argp_error(state,
+				   "-g takes a percentage, caller, callee or none, not '%s'; for folded stacks use "
+				   "--format",
+				   safe(word));
 	}
 }
 
@@ -154,6 +163,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case KEY_COUNT_SAMPLES:
 		report->counts_samples = true;
 		break;
+	case 'n':
 	case KEY_STDIO:
 		break;
 	case ARGP_KEY_SUCCESS:
@@ -183,6 +193,27 @@ static void choose_view(struct report *report, const struct input *input)
 				  (style->branches ? PFA_HISTOGRAM_BRANCHES : 0U);
 }
 
+static uint64_t fact_of(const struct input *input, const char *name)
+{
+	const char *value = pfa_environment_fact(pfa_session_environment(input->session), name);
+
+	return value ? strtoull(value, NULL, 10) : 0;
+}
+
+/* Without a recorded wall clock, the last sample is taken to be as old as the file. */
+static void note_span(struct report *report, const struct input *input, uint64_t first, uint64_t last)
+{
+	uint64_t wall = fact_of(input, "clock_wall_time");
+	uint64_t end = wall ? wall + (last - fact_of(input, "clock_time")) : fact_of(input, "finished");
+
+	if (last < first || end <= last - first)
+		return;
+	if (report->start_time == 0 || end - (last - first) < report->start_time)
+		report->start_time = end - (last - first);
+	if (end > report->end_time)
+		report->end_time = end;
+}
+
 /* Returns what was readable, which can be NULL. */
 static pfa_histogram *count_samples(struct report *report, struct input *input)
 {
@@ -197,8 +228,16 @@ static pfa_histogram *count_samples(struct report *report, struct input *input)
 	const pfa_histogram_options options = {sizeof options, report->histogram_flags, report->options.filter};
 
 	input->status = pfa_histogram_new(input->session, report->keys, &options, &histogram, &input->error);
-	for (; sample && input->status == PFA_OK; sample = input_next(input))
+	uint64_t first = sample ? sample->time : 0, last = first;
+
+	for (; sample && input->status == PFA_OK; sample = input_next(input)) {
+		last = sample->time;
 		input->status = pfa_histogram_add(histogram, sample, &input->error);
+	}
+	note_span(report, input, first, last);
+	if (!report->style.branches && !report->sort && report->options.format == FORMAT_TEXT &&
+	    fact_of(input, "branch_mode"))
+		complain("note: %s also has branches; see them with -b or --total-cycles", input->path);
 	return histogram;
 }
 
@@ -210,6 +249,10 @@ static enum exit_status add_recording(struct report *report, const char *path)
 
 	if (!input_open(&input, &report->options, path))
 		return EXIT_BAD_INPUT;
+	if (!report->out && !(report->out = output_open(&report->options))) {
+		input_close(&input);
+		return EXIT_BAD_INPUT;
+	}
 
 	pfa_histogram *histogram = count_samples(report, &input);
 
@@ -242,7 +285,9 @@ static void name_events_left_out(const pfa_histogram *histogram)
 static pfa_status export_total(struct report *report, pfa_error *error)
 {
 	const pfa_export_options options = {.size = sizeof options,
-					    .flags = report->counts_samples ? PFA_EXPORT_COUNT_SAMPLES : 0};
+					    .flags = report->counts_samples ? PFA_EXPORT_COUNT_SAMPLES : 0,
+					    .start_time = report->start_time,
+					    .duration = report->end_time - report->start_time};
 	enum pfa_export_format format = report->options.format == FORMAT_FOLDED ? PFA_EXPORT_FOLDED
 					: report->options.format == FORMAT_SVG	? PFA_EXPORT_FLAME_GRAPH
 										: PFA_EXPORT_PPROF;
@@ -273,9 +318,6 @@ static enum exit_status run(struct report *report)
 	enum exit_status status = EXIT_DONE;
 	pfa_error error = {.size = sizeof error};
 
-	report->out = output_open(&report->options);
-	if (!report->out)
-		return EXIT_BAD_INPUT;
 	for (size_t i = 0; i < report->options.input_count; i++) {
 		if (add_recording(report, report->options.inputs[i]) != EXIT_DONE)
 			status = EXIT_BAD_INPUT;
@@ -290,7 +332,7 @@ static enum exit_status run(struct report *report)
 		hint_at_unnamed(report->total);
 	}
 	pfa_histogram_put(report->total);
-	return output_close(&report->options, report->out, status);
+	return report->out ? output_close(&report->options, report->out, status) : status;
 }
 
 int main(int argc, char **argv)

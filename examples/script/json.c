@@ -45,10 +45,10 @@ static void write_counters(struct json *json, const pfa_branch *branch)
 static void write_branch(struct json *json, const pfa_branch *branch)
 {
 	json_open_object(json, NULL);
-	json_address(json, "from", branch->from->address);
-	json_address(json, "to", branch->to->address);
-	json_string(json, "symbol_from", pfa_symbol_name(branch->from->symbol));
-	json_string(json, "symbol_to", pfa_symbol_name(branch->to->symbol));
+	json_address(json, "from", branch->source->address);
+	json_address(json, "to", branch->target->address);
+	json_string(json, "symbol_from", pfa_symbol_name(branch->source->symbol));
+	json_string(json, "symbol_to", pfa_symbol_name(branch->target->symbol));
 	json_number_if(json, "cycles", branch->cycles, branch->cycles > 0);
 	if (branch->flags & (PFA_BRANCH_MISPREDICTED | PFA_BRANCH_PREDICTED))
 		json_bool(json, "mispredicted", branch->flags & PFA_BRANCH_MISPREDICTED);

@@ -26,10 +26,10 @@ static void write_frame(FILE *out, const pfa_frame *frame)
 
 static void write_branch(FILE *out, const pfa_branch *branch)
 {
-	fprintf(out, "\t  branch %" PRIx64 " ", branch->from->address);
-	write_function(out, branch->from);
-	fprintf(out, " -> %" PRIx64 " ", branch->to->address);
-	write_function(out, branch->to);
+	fprintf(out, "\t  branch %" PRIx64 " ", branch->source->address);
+	write_function(out, branch->source);
+	fprintf(out, " -> %" PRIx64 " ", branch->target->address);
+	write_function(out, branch->target);
 	if (branch->cycles > 0)
 		fprintf(out, ", %u cycles", branch->cycles);
 	if (branch->flags & PFA_BRANCH_MISPREDICTED)

@@ -93,6 +93,9 @@ PFA_API const char *pfa_status_text(pfa_status status);
 /** The release of the running library, such as "1.0.0", as a static string. */
 PFA_API const char *pfa_version(void);
 
+/** The same as 10000 * major + 100 * minor + patch. It tells which fields the structs that it lends have. */
+PFA_API uint32_t pfa_version_number(void);
+
 /** Optional parts of a build. */
 enum pfa_feature {
 	PFA_FEATURE_ZSTD = 1 << 0,	  /**< Compressed recordings, and zstd sections and modules. */
@@ -101,7 +104,7 @@ enum pfa_feature {
 	PFA_FEATURE_DEMANGLE = 1 << 3,	  /**< C++ and Rust names. */
 	PFA_FEATURE_DISASSEMBLE = 1 << 4, /**< Instruction text and lengths. */
 	PFA_FEATURE_DEBUGINFOD = 1 << 5,  /**< Remote debug files, on request. */
-	PFA_FEATURE_LEAK_CHECK = 1 << 6	  /**< pfa_live_references() works. */
+	PFA_FEATURE_LEAK_CHECK = 1 << 6	  /**< pfa_leak_report() works. */
 };
 
 /** The ::pfa_feature bits of the running library. Cannot fail. */
@@ -112,7 +115,7 @@ PFA_API uint64_t pfa_features(void);
  * `report`, which may be NULL, receives their types and the code that took them, cut to `capacity` bytes.
  * @return The count, or ::PFA_ERROR_UNSUPPORTED in other builds.
  */
-PFA_API int64_t pfa_live_references(char *report, size_t capacity);
+PFA_API int64_t pfa_leak_report(char *report, size_t capacity);
 
 /** Flags of pfa_text_escape(). */
 enum pfa_escape_flag {

@@ -34,10 +34,11 @@ typedef struct pfa_file_request {
 
 /** The answer of a finder, allocated by the library. The finder sets one of the three forms. */
 typedef struct pfa_file_answer {
+	uint64_t size; /**< Set by the library. A field that a later release adds is there only if this covers it. */
+	int64_t descriptor;   /**< A descriptor of a regular file, which the library closes. Starts as -1. */
 	const char *path;     /**< A path. It must last until the finder is called again or the lookup returns. */
 	const uint8_t *bytes; /**< The contents, which must last as long as `path`. They are copied. */
 	size_t byte_count;    /**< Their length. */
-	int64_t descriptor;   /**< A descriptor of a regular file, which the library closes. Starts as -1. */
 } pfa_file_answer;
 
 /**

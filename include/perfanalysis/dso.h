@@ -14,7 +14,7 @@ PFA_BEGIN_DECLARATIONS
  */
 
 /** What an object is. Later releases may add kinds. */
-enum pfa_dso_kind {
+enum pfa_dso_kind_code {
 	PFA_DSO_FILE = 0,	 /**< A program or library. */
 	PFA_DSO_VDSO = 1,	 /**< The code that the kernel maps into processes. */
 	PFA_DSO_KERNEL = 2,	 /**< The kernel's main image. Offsets count from the start of its text. */
@@ -42,7 +42,7 @@ PFA_API void pfa_dso_put(pfa_dso *dso);
 /** Its id, which is never reused. */
 PFA_API uint64_t pfa_dso_id(const pfa_dso *dso);
 
-/** Its ::pfa_dso_kind. */
+/** Its ::pfa_dso_kind_code. */
 PFA_API uint32_t pfa_dso_kind(const pfa_dso *dso);
 
 /** Lends its recorded path for the life of the object. Generated code has `/tmp/perf-PID.map`, as in perf. */

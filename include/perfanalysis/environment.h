@@ -101,7 +101,7 @@ PFA_API const char *pfa_environment_fact(const pfa_environment *environment, con
  */
 PFA_API const uint8_t *pfa_environment_section(const pfa_environment *environment, uint32_t id, size_t *size);
 
-/** Flags of pfa_environment_set_flags(). */
+/** Flags of an environment. */
 enum pfa_environment_flag {
 	/** Attrs, sections and records are in the other byte order. Set it before adding any. */
 	PFA_ENVIRONMENT_SWAPPED = 1 << 0,
@@ -115,7 +115,7 @@ enum pfa_environment_flag {
 PFA_API uint64_t pfa_environment_flags(const pfa_environment *environment);
 
 /** Builder: adds ::pfa_environment_flag bits. Cannot fail. */
-PFA_API void pfa_environment_set_flags(pfa_environment *environment, uint64_t flags);
+PFA_API void pfa_environment_add_flags(pfa_environment *environment, uint64_t flags);
 
 /**
  * Builder: appends an event. `attr` is a `perf_event_attr` of `attr_size` bytes, `name` may be NULL, and `ids`,
@@ -172,6 +172,7 @@ PFA_API pfa_status pfa_environment_add_section(pfa_environment *environment, uin
 /**
  * Builder: appends a stream of records. Messages call it `name` and count its bytes from `first_offset`.
  * A source that adds none has one stream. Several streams are merged by time, and their round markers ignored.
+ * The merge waits for the stream that is furthest behind, so a live source has one stream, with round markers.
  * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT, ::PFA_ERROR_LIMIT or ::PFA_ERROR_MEMORY.
  */
 PFA_API pfa_status pfa_environment_add_stream(pfa_environment *environment, const char *name, uint64_t first_offset,

@@ -22,16 +22,19 @@ enum pfa_export_format {
 
 /** Flags of ::pfa_export_options. */
 enum pfa_export_flag {
-	PFA_EXPORT_COUNT_SAMPLES = 1 << 0 /**< Weigh stacks by their number of samples, not by their periods. */
+	PFA_EXPORT_COUNT_SAMPLES = 1 << 0, /**< Weigh stacks by their number of samples, not by their periods. */
+	/** Write the event of `table`. The default is the first that has samples, and in pprof all that do. */
+	PFA_EXPORT_ONE_TABLE = 1 << 1
 };
 
 /** Options of an export. */
 typedef struct pfa_export_options {
-	uint64_t size;	/**< `sizeof(pfa_export_options)`. */
-	uint64_t flags; /**< ::pfa_export_flag bits. */
-	/** The name of the one event to write. The default is the first that has samples, and in pprof all that do. */
-	const char *event;
-	const char *title; /**< The heading of a flame graph, or the comment of a pprof profile. */
+	uint64_t size;	     /**< `sizeof(pfa_export_options)`. */
+	uint64_t flags;	     /**< ::pfa_export_flag bits. */
+	uint64_t table;	     /**< With ::PFA_EXPORT_ONE_TABLE, the position of the event's table. */
+	uint64_t start_time; /**< For pprof: when sampling began, in nanoseconds since 1970. */
+	uint64_t duration;   /**< For pprof: how long it went on, in nanoseconds. */
+	const char *title;   /**< The heading of a flame graph, or the comment of a pprof profile. */
 } pfa_export_options;
 
 /**
@@ -42,8 +45,7 @@ typedef pfa_status (*pfa_writer)(void *user, const uint8_t *bytes, size_t size, 
 
 /**
  * Sorts a histogram that keeps stacks, and writes it in a ::pfa_export_format. Nothing is held afterwards.
- * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT, ::PFA_ERROR_NOT_FOUND for an unknown event, ::PFA_ERROR_UNSUPPORTED,
- * ::PFA_ERROR_MEMORY, or the writer's own failure.
+ * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT, ::PFA_ERROR_UNSUPPORTED, ::PFA_ERROR_MEMORY, or the writer's own failure.
  */
 PFA_API pfa_status pfa_histogram_export(pfa_histogram *histogram, uint32_t format, const pfa_export_options *options,
 					pfa_writer writer, void *user, pfa_error *error);

@@ -10,6 +10,7 @@ PFA_BEGIN_DECLARATIONS
  * @defgroup filter Filters
  * A test of samples. A sample passes if, for each key that has values, it matches one of them. Where
  * branches are counted, `dso` and `symbol` are tested on each branch, which passes if either of its ends does.
+ * One thread at a time uses a filter and all that hold it, so sessions on separate threads each need their own.
  * @{
  */
 

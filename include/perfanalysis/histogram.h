@@ -9,7 +9,7 @@ PFA_BEGIN_DECLARATIONS
 /**
  * @defgroup histogram Histograms
  * Sums samples into a table of rows for each event. Add samples, sort, then read. All that a histogram lends lasts
- *XX.
+ * until it is next sorted, exported or decayed, or goes.
  * @{
  */
 
@@ -24,7 +24,7 @@ enum pfa_key {
 	PFA_KEY_SYMBOL = 6,	  /**< The function. The unnamed addresses of an object share a row. */
 	PFA_KEY_ADDRESS = 7,	  /**< The address within its object. */
 	PFA_KEY_SRCLINE = 8,	  /**< The source file and line. */
-	PFA_KEY_DSO_FROM = 9,	  /**< The object of a branch. This and the keys below count branches. */
+	PFA_KEY_DSO_FROM = 9,	  /**< The object of a branch. The keys from here to `block` count branches. */
 	PFA_KEY_DSO_TO = 10,	  /**< The object of its target. */
 	PFA_KEY_SYMBOL_FROM = 11, /**< The function of a branch. */
 	PFA_KEY_SYMBOL_TO = 12,	  /**< The function of its target. */
@@ -56,10 +56,12 @@ typedef struct pfa_histogram_options {
 
 /** The totals of one event. */
 typedef struct pfa_table {
-	uint64_t samples;   /**< Samples counted, which is the sum over the rows. */
-	uint64_t period;    /**< The sum of their periods. */
-	uint64_t row_count; /**< The number of rows. */
-	const char *event;  /**< The event's name. */
+	uint64_t samples;	   /**< Samples counted, which is the sum over the rows. */
+	uint64_t period;	   /**< The sum of their periods. */
+	uint64_t row_count;	   /**< The number of rows. */
+	uint64_t filtered_samples; /**< Samples of the event that the filter refused. */
+	uint64_t filtered_period;  /**< The sum of their periods. */
+	const char *event;	   /**< The event's name. */
 } pfa_table;
 
 /** A row. What its keys do not settle is 0 or NULL, and -1 for `pid`, `tid` and `cpu`. */

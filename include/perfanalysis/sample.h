@@ -49,6 +49,7 @@ struct pfa_sample {
 	uint64_t cgroup;		     /**< `PERF_SAMPLE_CGROUP`. */
 	uint64_t data_page_size;	     /**< `PERF_SAMPLE_DATA_PAGE_SIZE`. */
 	uint64_t code_page_size;	     /**< `PERF_SAMPLE_CODE_PAGE_SIZE`. */
+	pfa_session *session;		     /**< The session that lent it. */
 	const pfa_event *event;		     /**< Its event. Never NULL. */
 	pfa_thread *thread;		     /**< Its thread. Never NULL. */
 	const char *comm;		     /**< The thread's name at that time, or NULL if unknown. */
@@ -85,8 +86,8 @@ enum pfa_branch_flag {
 struct pfa_branch {
 	uint64_t counter_word;	  /**< The branch counters as recorded. */
 	uint64_t saturated;	  /**< Bit i: counter i counted that many or more. */
-	const pfa_frame *from;	  /**< The branch instruction. */
-	const pfa_frame *to;	  /**< Its target. */
+	const pfa_frame *source;  /**< The branch instruction. */
+	const pfa_frame *target;  /**< Its target. */
 	const uint32_t *counters; /**< Counts since the branch before; see pfa_environment_counted_event(). */
 	uint32_t counter_count;	  /**< Length of `counters`; 0 if there are none, or they are undecodable. */
 	uint32_t flags;		  /**< ::pfa_branch_flag bits. */
@@ -98,7 +99,8 @@ struct pfa_branch {
 };
 
 /**
- * Lends the frame of the sampled address. Its symbol is the enclosing function, never an inlined one.
+ * Lends the frame of the sampled address until the next call or pull.
+ * Its symbol is the enclosing function, never an inlined one.
  * `flags` may have ::PFA_RESOLVE_LINES. A missing name is no failure: the frame says why.
  * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT or ::PFA_ERROR_MEMORY.
  */

@@ -14,7 +14,7 @@ PFA_BEGIN_DECLARATIONS
  */
 
 /** Why a stack ends where it does. Later releases may add reasons. */
-enum pfa_stack_end {
+enum pfa_stack_end_code {
 	PFA_STACK_COMPLETE = 0,	       /**< The outermost frame was reached. */
 	PFA_STACK_NOT_RECORDED = 1,    /**< The sample has its address and no stack. */
 	PFA_STACK_CHAIN_ENDED = 2,     /**< The recorded chain ends here, which need not be the outermost frame. */
@@ -29,7 +29,7 @@ enum pfa_stack_end {
 	PFA_STACK_USER_PART_LOST = 11  /**< The deferred user part never came. */
 };
 
-/** A static description of a ::pfa_stack_end. Never NULL. */
+/** A static description of a ::pfa_stack_end_code. Never NULL. */
 PFA_API const char *pfa_stack_end_text(uint32_t end);
 
 /** Takes a reference and returns `stack`. This is how a lent stack is kept. */
@@ -40,11 +40,12 @@ PFA_API void pfa_stack_put(pfa_stack *stack);
 
 /**
  * Its id, which is never reused. Stacks of one session through the same offsets of the same objects have the same
- * id, wherever those were mapped, until a sweep finds that nothing holds them.
+ * id, wherever those were mapped, until a sweep finds that nothing holds them. Addresses in no map all
+ * count as one, and why a stack ended plays no part.
  */
 PFA_API uint64_t pfa_stack_id(const pfa_stack *stack);
 
-/** Its ::pfa_stack_end. */
+/** Its ::pfa_stack_end_code. */
 PFA_API uint32_t pfa_stack_end(const pfa_stack *stack);
 
 /**

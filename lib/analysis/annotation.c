@@ -85,7 +85,7 @@ static void add_source(pfa_annotation *annotation, const pfa_sample *sample, siz
 	pfa_branch branch = {.counters = counters, .flags = raw->flags, .cycles = raw->cycles};
 
 	branch.counter_count = sample_branch_counters(sample, index, counters, &branch.saturated);
-	if (!branch.counter_count && sample_session(sample)->sample.branch_counters)
+	if (!branch.counter_count && sample->session->sample.branch_counters)
 		annotation->events.items[source->event].undecodable_counters = true;
 	hit_add_branch(annotation->context, source, &branch);
 }
@@ -127,7 +127,7 @@ pfa_status pfa_annotation_add(pfa_annotation *annotation, const pfa_sample *samp
 
 	if (!annotation || !sample)
 		return fail_null(error);
-	if (sample_session(sample)->context != annotation->context)
+	if (sample->session->context != annotation->context)
 		return fail(error, PFA_ERROR_ARGUMENT, "the sample is of another session than the annotation");
 
 	pfa_status status = annotation->filter ? pfa_filter_test(annotation->filter, sample, &passes, error) : PFA_OK;
@@ -138,7 +138,7 @@ pfa_status pfa_annotation_add(pfa_annotation *annotation, const pfa_sample *samp
 		return fail_memory(error);
 
 	/* With leader sampling, the members' samples carry what the leader recorded. */
-	const pfa_event *recorder = &sample_session(sample)->sample.layout->public;
+	const pfa_event *recorder = &sample->session->sample.layout->public;
 	struct event_total *total = &annotation->events.items[sample->event->index];
 	struct hit *hit =
 		counts_hit(annotation->context, &annotation->counts, sample->event->index, sample_leaf(sample).place);

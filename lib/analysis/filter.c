@@ -186,5 +186,5 @@ pfa_status pfa_filter_test(const pfa_filter *filter, const pfa_sample *sample, i
 	*passes = filter_passes_context(filter, sample);
 	if (*passes && tests_places(filter))
 		*passes = sample_resolve(sample, &place) && filter_passes_place(filter, &place);
-	return context_status(sample_session(sample)->context, error);
+	return context_status(sample->session->context, error);
 }

@@ -7,7 +7,7 @@
 
 #include <perfanalysis/filter.h>
 
-#define BRANCH_KEYS (~(KEY_BIT(DSO_FROM) - 1))
+#define BRANCH_KEYS (2 * KEY_BIT(BLOCK) - KEY_BIT(DSO_FROM))
 #define STACK_FLAGS (PFA_HISTOGRAM_STACKS | PFA_HISTOGRAM_CHILDREN | PFA_HISTOGRAM_FRAME_ADDRESSES)
 
 static const char *const key_names[KEY_COUNT] = {
@@ -87,6 +87,7 @@ static pfa_status attach(pfa_histogram *histogram, pfa_session *session, pfa_err
 
 	if (status != PFA_OK)
 		return status;
+	histogram->has_own_tables = true;
 	histogram->dsos = dso_table_new(histogram->context);
 	histogram->stacks = histogram->keeps_stacks ? stack_table_new(histogram->context) : NULL;
 	return context_status(histogram->context, error);
@@ -139,7 +140,7 @@ void pfa_histogram_put(pfa_histogram *histogram)
 	free(histogram->tree.items);
 	pfa_filter_put(histogram->filter);
 	stack_table_put(histogram->stacks);
-	dso_table_free(histogram->dsos);
+	dso_table_put(histogram->dsos);
 	pfa_context_put(histogram->context);
 	free(histogram);
 }

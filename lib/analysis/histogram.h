@@ -65,6 +65,7 @@ struct stack_count {
 struct event_table {
 	struct text *name;
 	bool is_of_session;
+	struct weight filtered;
 	pfa_table lent;
 	struct text *lent_name;
 	struct row **rows;
@@ -86,6 +87,7 @@ struct pfa_histogram {
 	ARRAY(struct event_table *) tables;
 	ARRAY(uint32_t) table_of_event;
 	bool has_seen_sample;
+	bool has_own_tables; /* Of objects and stacks, which no session then sweeps. */
 	size_t sorted_tables;
 
 	struct table groups, rows, stack_counts;

@@ -105,7 +105,7 @@ ALWAYS_INLINE struct group *group_of(pfa_histogram *histogram, const pfa_sample 
 {
 	const uint32_t bits = histogram->key_bits;
 	const struct group key = {
-		.comm = bits & KEY_BIT(COMM) ? sample_session(sample)->sample_comm : NULL,
+		.comm = bits & KEY_BIT(COMM) ? sample->session->sample_comm : NULL,
 		.table = histogram->table_of_event.items[sample->event->index],
 		.pid = bits & KEY_BIT(PID) ? sample->pid : -1,
 		.tid = bits & KEY_BIT(TID) ? sample->tid : -1,
@@ -151,6 +151,11 @@ ALWAYS_INLINE struct row_key key_of(const pfa_histogram *histogram, struct group
 	return key;
 }
 
+static void count_as_filtered(pfa_histogram *histogram, const pfa_sample *sample, struct weight weight)
+{
+	weight_add(&histogram->tables.items[histogram->table_of_event.items[sample->event->index]]->filtered, weight);
+}
+
 ALWAYS_INLINE void count_sample(pfa_histogram *histogram, const pfa_sample *sample)
 {
 	const struct weight weight = {1, sample->period};
@@ -162,8 +167,11 @@ ALWAYS_INLINE void count_sample(pfa_histogram *histogram, const pfa_sample *samp
 		place = sample_resolve(sample, &resolved) ? &resolved : NULL;
 	else
 		place = histogram->key_bits >= KEY_BIT(DSO) || histogram->filter ? sample_leaf(sample).place : NULL;
-	if (histogram->filter && !filter_passes_place(histogram->filter, place))
+	if (histogram->filter &&
+	    !(filter_passes_context(histogram->filter, sample) && filter_passes_place(histogram->filter, place))) {
+		count_as_filtered(histogram, sample, weight);
 		return;
+	}
 
 	struct group *group = group_of(histogram, sample);
 	const struct row_key key = key_of(histogram, group, place, sample->ip);
@@ -183,7 +191,7 @@ ALWAYS_INLINE void count_sample(pfa_histogram *histogram, const pfa_sample *samp
 static void note_block_start(struct row *row, const pfa_sample *sample, size_t index, struct place *end)
 {
 	if (index + 1 >= sample->branch_count ||
-	    !(sample_session(sample)->sample.layout->public.branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
+	    !(sample->session->sample.layout->public.branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
 		return;
 
 	struct place *start = sample_raw_branch(sample, index + 1).to.place;
@@ -196,17 +204,21 @@ static void note_block_start(struct row *row, const pfa_sample *sample, size_t i
 static void count_branches(pfa_histogram *histogram, const pfa_sample *sample)
 {
 	const uint32_t bits = histogram->key_bits;
+	const bool context_passes = filter_passes_context(histogram->filter, sample);
 	struct group *group = group_of(histogram, sample);
 
 	for (size_t i = 0; group && i < sample->branch_count; i++) {
 		const struct raw_branch branch = sample_raw_branch(sample, i);
 		struct place *from = branch.from.place, *to = branch.to.place;
+		const struct weight weight = {1, bits & KEY_BIT(BLOCK) ? branch.cycles : 1};
 
 		if ((bits & KEY_BIT(BLOCK)) && (branch.cycles == 0 || !from))
 			continue;
-		if (histogram->filter && !filter_passes_place(histogram->filter, from) &&
-		    !filter_passes_place(histogram->filter, to))
+		if (histogram->filter && !(context_passes && (filter_passes_place(histogram->filter, from) ||
+							      filter_passes_place(histogram->filter, to)))) {
+			count_as_filtered(histogram, sample, weight);
 			continue;
+		}
 
 		struct row_key key = key_of(histogram, group, from, branch.from.address);
 
@@ -224,7 +236,7 @@ static void count_branches(pfa_histogram *histogram, const pfa_sample *sample)
 
 		if (UNLIKELY(!row))
 			return;
-		weight_add(&row->self, (struct weight){1, bits & KEY_BIT(BLOCK) ? branch.cycles : 1});
+		weight_add(&row->self, weight);
 		if (bits & KEY_BIT(BLOCK))
 			note_block_start(row, sample, i, from);
 	}
@@ -235,7 +247,7 @@ pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample,
 	if (UNLIKELY(!histogram || !sample))
 		return fail_null(error);
 
-	const pfa_session *session = sample_session(sample);
+	const pfa_session *session = sample->session;
 
 	if (UNLIKELY(session->context != histogram->context))
 		return fail(error, PFA_ERROR_ARGUMENT, "the sample is of another session than the histogram");
@@ -245,8 +257,6 @@ pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample,
 	histogram->has_seen_sample = true;
 	if (UNLIKELY(histogram->context->exhausted))
 		return fail_memory(error);
-	if (histogram->filter && !filter_passes_context(histogram->filter, sample))
-		return PFA_OK;
 	if (histogram->flags & PFA_HISTOGRAM_BRANCHES)
 		count_branches(histogram, sample);
 	else
@@ -341,6 +351,12 @@ pfa_status pfa_histogram_decay(pfa_histogram *histogram, double factor, pfa_erro
 	table_remove_if(&histogram->rows, drop_row_if_empty, &histogram->row_pool);
 	table_remove_if(&histogram->groups, drop_group_if_empty, &histogram->group_pool);
 	memset(histogram->recent_groups, 0, sizeof histogram->recent_groups);
+	for (size_t i = 0; i < histogram->tables.count; i++)
+		histogram->tables.items[i]->filtered = scaled(histogram->tables.items[i]->filtered, factor);
+	if (histogram->has_own_tables && histogram->stacks)
+		stack_table_sweep(histogram->stacks);
+	if (histogram->has_own_tables)
+		dso_table_sweep(histogram->dsos);
 	return PFA_OK;
 }
 

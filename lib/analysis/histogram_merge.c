@@ -42,8 +42,9 @@ static bool match_tables(struct merge *merge)
 		merge->tables[i] = (uint32_t)(match < existing ? match : into->tables.count);
 		if (match < existing)
 			taken[match] = true;
-		else
-			histogram_add_table(into, name);
+		else if (!histogram_add_table(into, name))
+			break;
+		weight_add(&into->tables.items[merge->tables[i]]->filtered, merge->from->tables.items[i]->filtered);
 	}
 	free(taken);
 	return !into->context->exhausted;

@@ -135,7 +135,8 @@ void histogram_forget_sort(pfa_histogram *histogram)
 		text_put(table->lent_name);
 		free(table->rows);
 		free(table->lent_rows);
-		*table = (struct event_table){.name = table->name, .is_of_session = table->is_of_session};
+		*table = (struct event_table){
+			.name = table->name, .is_of_session = table->is_of_session, .filtered = table->filtered};
 	}
 	histogram->sorted_tables = histogram->tree.count = 0;
 	if (!histogram->graph.newest)
@@ -161,7 +162,9 @@ static bool distribute_rows(pfa_histogram *histogram)
 		tables[i]->rows = allocate_array(histogram->context, count, sizeof *tables[i]->rows);
 		tables[i]->lent_rows = allocate_array(histogram->context, count, sizeof *tables[i]->lent_rows);
 		tables[i]->lent_name = text_get(tables[i]->name);
-		tables[i]->lent = (pfa_table){.event = tables[i]->name->chars};
+		tables[i]->lent = (pfa_table){.filtered_samples = tables[i]->filtered.samples,
+					      .filtered_period = tables[i]->filtered.period,
+					      .event = tables[i]->name->chars};
 	}
 	if (histogram->context->exhausted)
 		return false;

@@ -52,7 +52,7 @@ static void describe(const struct refcount *refs, FILE *report)
 	fputc('\n', report);
 }
 
-int64_t pfa_live_references(char *report, size_t capacity)
+int64_t pfa_leak_report(char *report, size_t capacity)
 {
 	FILE *out = NULL;
 	int64_t total = 0;
@@ -75,7 +75,7 @@ int64_t pfa_live_references(char *report, size_t capacity)
 
 #else
 
-int64_t pfa_live_references(char *report, size_t capacity)
+int64_t pfa_leak_report(char *report, size_t capacity)
 {
 	if (report && capacity > 0)
 		report[0] = '\0';

@@ -8,6 +8,11 @@ const char *pfa_version(void)
 	return PFA_RELEASE;
 }
 
+uint32_t pfa_version_number(void)
+{
+	return PFA_RELEASE_NUMBER;
+}
+
 uint64_t pfa_features(void)
 {
 	return PFA_HAVE_ZSTD * PFA_FEATURE_ZSTD + PFA_HAVE_LZMA * PFA_FEATURE_LZMA + PFA_HAVE_ZLIB * PFA_FEATURE_ZLIB +

@@ -5,7 +5,6 @@
 #include "base/sized.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void add_function_label(struct buffer *buffer, const pfa_symbol *symbol, const pfa_dso *dso)
 {
@@ -50,32 +49,30 @@ static int by_table_and_keys(const void *left_item, const void *right_item)
 	return left->table != right->table ? COMPARE(left->table, right->table) : compare_groups(left, right);
 }
 
-static pfa_status select_groups(struct exporter *exporter, const char *event, pfa_error *error)
+static pfa_status select_groups(struct exporter *exporter, pfa_error *error)
 {
 	const pfa_histogram *histogram = exporter->histogram;
 	size_t position = 0;
 
-	for (size_t i = 0; event && exporter->table == ALL_TABLES && i < histogram->tables.count; i++) {
-		if (strcmp(histogram->tables.items[i]->name->chars, event) == 0)
-			exporter->table = i;
-	}
-	if (event && exporter->table == ALL_TABLES)
-		return fail(error, PFA_ERROR_NOT_FOUND, "the histogram has no event '%.200s'", event);
 	for (const struct group *group; (group = table_next(&histogram->groups, &position));) {
-		if (group->root && (!event || group->table == exporter->table))
+		if (group->root && (exporter->table == ALL_TABLES || group->table == exporter->table))
 			(void)array_append(histogram->context, &exporter->groups, group);
 	}
 	sort_items(exporter->groups.items, exporter->groups.count, sizeof *exporter->groups.items, by_table_and_keys);
 	return context_status(histogram->context, error);
 }
 
-static pfa_status check_request(const pfa_histogram *histogram, uint32_t format, uint64_t flags, pfa_error *error)
+static pfa_status check_request(const pfa_histogram *histogram, uint32_t format, const pfa_export_options *options,
+				pfa_error *error)
 {
 	if (format > PFA_EXPORT_PPROF)
 		return fail(error, PFA_ERROR_ARGUMENT, "there is no export format %" PRIu32, format);
 	if (!histogram->keeps_stacks)
 		return fail(error, PFA_ERROR_ARGUMENT, "exports need a histogram with PFA_HISTOGRAM_STACKS");
-	return check_flags(flags, PFA_EXPORT_COUNT_SAMPLES, "pfa_export_options", error);
+	if ((options->flags & PFA_EXPORT_ONE_TABLE) && options->table >= histogram->tables.count)
+		return fail(error, PFA_ERROR_ARGUMENT, "the histogram has no table %" PRIu64, options->table);
+	return check_flags(options->flags, PFA_EXPORT_COUNT_SAMPLES | PFA_EXPORT_ONE_TABLE, "pfa_export_options",
+			   error);
 }
 
 pfa_status pfa_histogram_export(pfa_histogram *histogram, uint32_t format, const pfa_export_options *options,
@@ -90,19 +87,21 @@ pfa_status pfa_histogram_export(pfa_histogram *histogram, uint32_t format, const
 	pfa_status status = read_sized(&given, sizeof given, options, "pfa_export_options", error);
 
 	if (status == PFA_OK)
-		status = check_request(histogram, format, given.flags, error);
+		status = check_request(histogram, format, &given, error);
 	if (status != PFA_OK || (status = pfa_histogram_sort(histogram, error)) != PFA_OK)
 		return status;
 
 	struct exporter exporter = {
 		.histogram = histogram,
-		.table = ALL_TABLES,
+		.table = given.flags & PFA_EXPORT_ONE_TABLE ? (size_t)given.table : ALL_TABLES,
 		.counts_samples = given.flags & PFA_EXPORT_COUNT_SAMPLES,
 		.title = given.title,
+		.start_time = given.start_time,
+		.duration = given.duration,
 		.output = {{.context = histogram->context}, writer, user, LOCAL_ERROR},
 	};
 
-	status = select_groups(&exporter, given.event, error);
+	status = select_groups(&exporter, error);
 	if (status == PFA_OK) {
 		formats[format](&exporter);
 		output_flush(&exporter.output);

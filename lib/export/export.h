@@ -13,6 +13,7 @@ struct exporter {
 	size_t table; /* Of the event asked for, else ALL_TABLES. */
 	bool counts_samples;
 	const char *title;
+	uint64_t start_time, duration;
 	struct output output;
 	/* The groups that have stacks, by table and then in order. */
 	ARRAY(const struct group *) groups;

@@ -13,6 +13,10 @@ enum profile_field {
 	PROFILE_LOCATION = 4,
 	PROFILE_FUNCTION = 5,
 	PROFILE_STRING = 6,
+	PROFILE_START_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
 	PROFILE_COMMENT = 13,
 	PROFILE_DEFAULT_SAMPLE_TYPE = 14
 };
@@ -120,6 +124,33 @@ static bool emit(struct profile *profile, enum profile_field field)
 	return output_flush_if_full(profile->output);
 }
 
+static const char *write_value_type(struct profile *profile, enum profile_field field, const pfa_table *table,
+				    bool of_periods)
+{
+	const char *name = table ? table->event : "samples";
+	bool is_time = of_periods && (starts_with(name, "cpu-clock") || starts_with(name, "task-clock"));
+
+	protobuf_number(&profile->message, VALUE_TYPE_NAME, string_id(profile, name));
+	protobuf_number(&profile->message, VALUE_TYPE_UNIT, string_id(profile, is_time ? "nanoseconds" : "count"));
+	emit(profile, field);
+	return name;
+}
+
+/* Stores index a profile by its time and its period. The period is the mean of the first event's. */
+static void write_summary(struct profile *profile)
+{
+	const struct exporter *exporter = profile->exporter;
+	const pfa_table *first = pfa_histogram_table(exporter->histogram, exporter_single_table(exporter));
+	const char *name = write_value_type(profile, PROFILE_PERIOD_TYPE, first, true);
+	struct buffer *out = &profile->output->buffer;
+
+	protobuf_number(out, PROFILE_PERIOD, first && first->samples > 0 ? first->period / first->samples : 0);
+	protobuf_number(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_id(profile, name));
+	protobuf_number(out, PROFILE_START_TIME, exporter->start_time);
+	protobuf_number(out, PROFILE_DURATION, exporter->duration);
+	protobuf_number(out, PROFILE_COMMENT, string_id(profile, exporter->title));
+}
+
 static void write_sample_types(struct profile *profile)
 {
 	const struct exporter *exporter = profile->exporter;
@@ -129,20 +160,10 @@ static void write_sample_types(struct profile *profile)
 		if (exporter->groups.items[i]->table != exporter->groups.items[i - 1]->table)
 			(void)array_append(profile->context, &profile->tables, exporter->groups.items[i]->table);
 	}
-	for (size_t i = 0; i < profile->tables.count; i++) {
-		const pfa_table *table = pfa_histogram_table(exporter->histogram, profile->tables.items[i]);
-		const char *name = table ? table->event : "samples";
-		bool is_time = !exporter->counts_samples &&
-			       (starts_with(name, "cpu-clock") || starts_with(name, "task-clock"));
-
-		protobuf_number(&profile->message, VALUE_TYPE_NAME, string_id(profile, name));
-		protobuf_number(&profile->message, VALUE_TYPE_UNIT,
-				string_id(profile, is_time ? "nanoseconds" : "count"));
-		emit(profile, PROFILE_SAMPLE_TYPE);
-		if (i == 0)
-			protobuf_number(&profile->output->buffer, PROFILE_DEFAULT_SAMPLE_TYPE,
-					string_id(profile, name));
-	}
+	for (size_t i = 0; i < profile->tables.count; i++)
+		write_value_type(profile, PROFILE_SAMPLE_TYPE,
+				 pfa_histogram_table(exporter->histogram, profile->tables.items[i]),
+				 !exporter->counts_samples);
 }
 
 static void add_label(struct profile *profile, const char *key, const char *text, int32_t value)
@@ -327,7 +348,7 @@ static void write_profile(struct output *plain, void *exporter)
 	struct numbering *numberings[] = {&profile.strings, &profile.functions, &profile.locations, &profile.mappings};
 
 	write_sample_types(&profile);
-	protobuf_number(&plain->buffer, PROFILE_COMMENT, string_id(&profile, profile.exporter->title));
+	write_summary(&profile);
 	write_samples(&profile);
 	place_mappings(&profile);
 	write_each(&profile, &profile.locations, write_location);

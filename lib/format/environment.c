@@ -286,7 +286,7 @@ uint64_t pfa_environment_flags(const pfa_environment *environment)
 	return environment ? environment->flags : 0;
 }
 
-void pfa_environment_set_flags(pfa_environment *environment, uint64_t flags)
+void pfa_environment_add_flags(pfa_environment *environment, uint64_t flags)
 {
 	if (!environment)
 		return;

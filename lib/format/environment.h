@@ -40,6 +40,7 @@ struct pfa_environment {
 	uint64_t flags;
 	bool swapped;
 	bool unsettled;
+	uint64_t settling_work;
 
 	/* Everything here is in the arena and is never replaced in place, so that loans last. */
 	struct arena arena;

@@ -9,6 +9,8 @@
 #include <inttypes.h>
 
 enum { KNOWN_ATTR_SIZE = 144, LARGEST_ATTR = 4096, ATTR_FLAGS_OFFSET = 40 };
+/* Enough for a pipe of 4000 events that is pulled record by record, and about a second of work. */
+enum { WORK_PER_EVENT = 32, MOST_SETTLING_WORK = 1 << 29 };
 
 #define KNOWN_SAMPLE_FIELDS (2 * (uint64_t)PERF_SAMPLE_WEIGHT_STRUCT - 1)
 #define KNOWN_READ_FIELDS (2 * (uint64_t)PERF_FORMAT_LOST - 1)
@@ -243,6 +245,12 @@ static void settle_layout(pfa_environment *environment)
 pfa_status environment_settle(pfa_environment *environment, pfa_error *error)
 {
 	struct event **events = environment->events.items;
+
+	environment->settling_work += environment->events.count * (WORK_PER_EVENT + environment->pmus.count) +
+				      environment->sections[SECTION_TRACING_DATA].size / 64;
+	if (environment->settling_work > MOST_SETTLING_WORK)
+		return fail(error, PFA_ERROR_LIMIT, "the recording changes the description of its events too often");
+
 	pfa_status status = sections_describe_events(environment, error);
 
 	environment->unsettled = false;

@@ -22,7 +22,7 @@ void machine_exit(struct machine *machine)
 	pfa_maps_put(machine->kernel_maps);
 	pfa_dso_put(machine->kernel);
 	if (machine->dsos)
-		dso_table_free(machine->dsos);
+		dso_table_put(machine->dsos);
 }
 
 static pfa_thread **recent_slot(struct machine *machine, int32_t tid)

@@ -31,6 +31,7 @@ pfa_status decompressor_read(struct decompressor *decompressor, uint8_t *buffer,
 	decompressor->left -= input.pos;
 	/* With a full buffer the decoder can still hold output, though it has taken all its input. */
 	decompressor->has_more = decompressor->left > 0 || output.pos == capacity;
+	decompressor->memory = MIN(decompressor->memory + output.pos, ZSTD_sizeof_DCtx(decompressor->zstd));
 	*size = output.pos;
 	return PFA_OK;
 }

@@ -10,6 +10,7 @@ struct decompressor {
 	const uint8_t *next;
 	size_t left;
 	bool has_more;
+	size_t memory; /* Of its window, the part that has been written to. */
 };
 
 /* Lends it a record's payload, until `has_more` is false. */

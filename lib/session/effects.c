@@ -58,7 +58,9 @@ static bool apply_comm(pfa_session *session)
 	if (session->record.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		/* An exec by another thread takes over the number of a main thread that has exited. */
 		thread->exited = false;
-		process_exec(thread->process);
+		/* Out of time order, the new program's maps can have come first. */
+		if (session->record.time != 0 && session->record.time >= session->latest_time)
+			process_exec(thread->process);
 		pfa_stitcher_forget(session->stitcher, thread->id);
 	}
 	return true;

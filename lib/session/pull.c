@@ -23,6 +23,7 @@ ALWAYS_INLINE void attach_thread(pfa_session *session, pfa_thread *thread, struc
 {
 	pfa_sample *sample = &session->sample.public;
 
+	sample->session = session;
 	sample->thread = thread;
 	sample->comm = text_chars(comm);
 	session->sample_comm = comm;

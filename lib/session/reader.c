@@ -6,6 +6,9 @@
 #define CHUNK_OF_MANY_STREAMS (128 * KIB)
 #define ROUND_OF_MANY_STREAMS (64 * KIB)
 
+/* A real record shrinks to a byte or more. Past both of these, a tiny file would take long to read. */
+enum { RECORDS_AT_ANY_RATE = 1 << 23, MOST_RECORDS_PER_BYTE = 32 };
+
 bool reader_init(struct reader *reader, pfa_source *source, pfa_environment *environment, size_t memory_limit)
 {
 	size_t count = MAX(environment->streams.count, 1);
@@ -29,6 +32,7 @@ bool reader_init(struct reader *reader, pfa_source *source, pfa_environment *env
 		reader->streams[i].stream = (struct stream){.source = source,
 							    .environment = environment,
 							    .pool = &reader->pool,
+							    .totals = &reader->totals,
 							    .index = i,
 							    .name = described.name,
 							    .offset = described.first_offset};
@@ -44,17 +48,6 @@ void reader_exit(struct reader *reader)
 	queue_exit(&reader->queue, &reader->pool);
 	chunk_pool_exit(&reader->pool);
 	free(reader->streams);
-}
-
-uint64_t reader_bytes_read(const struct reader *reader)
-{
-	const pfa_environment *environment = reader->environment;
-	uint64_t total = 0;
-
-	for (size_t i = 0; i < reader->stream_count; i++)
-		total += reader->streams[i].stream.offset -
-			 (i < environment->streams.count ? environment->streams.items[i].first_offset : 0);
-	return total;
 }
 
 /* Goes on with the stream that is furthest behind, and lets out what none of them can precede. */
@@ -98,12 +91,12 @@ static bool queue_timed_records(struct reader *reader, struct window *window)
 	struct ordered_stream *stream = reader->current;
 	const uint8_t *start = window->next, *next = start, *end = window->end;
 	struct run run = {.chunk = window->chunk};
-	uint64_t previous = UINT64_MAX, newest = stream->newest, time;
+	uint64_t previous = UINT64_MAX, newest = stream->newest, count = 0, time;
 	struct record record;
 
 	for (; peek_record(next, end, environment->swapped, &record) && record.type < FIRST_TOOL_RECORD &&
 	       (time = record_time(environment, &record)) != 0;
-	     next += record.size) {
+	     next += record.size, count++) {
 		if (UNLIKELY(time < previous)) {
 			run.end = next;
 			if (run.next)
@@ -117,6 +110,7 @@ static bool queue_timed_records(struct reader *reader, struct window *window)
 	run.end = window->next = next;
 	if (run.next)
 		queue_add(environment->context, &reader->queue, run);
+	reader->totals.records += MAX(count, 1);
 	stream->newest = newest;
 	stream->bytes_in_round += (size_t)(next - start);
 	return next != start;
@@ -143,10 +137,13 @@ static pfa_status step(struct reader *reader, struct record *record, pfa_error *
 	record->bytes = NULL;
 	if (status != PFA_OK)
 		return status;
+	if (reader->totals.records > RECORDS_AT_ANY_RATE + MOST_RECORDS_PER_BYTE * reader->totals.bytes)
+		return chunk_fail(window->chunk, window->next, PFA_ERROR_LIMIT,
+				  "the file expands to more than 32 records for each of its bytes", error);
 	if (reader->environment->unsettled &&
 	    load_u32(window->next, reader->environment->swapped) < FIRST_TOOL_RECORD &&
 	    (status = environment_settle(reader->environment, error)) != PFA_OK)
-		return status;
+		return chunk_fail(window->chunk, window->next, status, error->message, error);
 	if (queue_timed_records(reader, window)) {
 		if (reader->stream_count > 1 && reader->current->bytes_in_round >= ROUND_OF_MANY_STREAMS)
 			end_round(reader);

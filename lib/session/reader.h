@@ -28,6 +28,7 @@ struct reader {
 	struct ordered_stream *streams, *current;
 	size_t stream_count, memory_limit;
 	struct chunk_pool pool;
+	struct stream_totals totals;
 	struct queue queue;
 	uint64_t due_until; /* Queued records up to this time go out before more is read; 0 for none. */
 	struct chunk *finished_chunk;
@@ -39,7 +40,6 @@ struct reader {
 /* False if memory ran out; reader_exit() is due either way. */
 bool reader_init(struct reader *reader, pfa_source *source, pfa_environment *environment, size_t memory_limit);
 void reader_exit(struct reader *reader);
-uint64_t reader_bytes_read(const struct reader *reader);
 
 pfa_status reader_read_on(struct reader *reader, struct record *record, pfa_error *error);
 

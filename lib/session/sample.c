@@ -10,7 +10,7 @@ struct raw_frame sample_leaf(const pfa_sample *sample)
 	pfa_maps *maps = sample_maps(sample);
 	uint32_t flags = sample->mode == PFA_MODE_KERNEL ? PFA_FRAME_KERNEL : 0;
 
-	return maps ? stack_table_frame(sample_session(sample)->stacks, maps, sample->ip, flags, sample->time)
+	return maps ? stack_table_frame(sample->session->stacks, maps, sample->ip, flags, sample->time)
 		    : (struct raw_frame){sample->ip, NULL, flags};
 }
 
@@ -27,7 +27,7 @@ pfa_status pfa_sample_frame(const pfa_sample *sample, uint32_t flags, const pfa_
 	if (!sample || !frame)
 		return fail_null(error);
 
-	pfa_session *session = sample_session(sample);
+	pfa_session *session = sample->session;
 	pfa_status status = check_flags(flags, PFA_RESOLVE_LINES, __func__, error);
 
 	if (status != PFA_OK)
@@ -45,7 +45,7 @@ pfa_status pfa_sample_locate(const pfa_sample *sample, pfa_location *location, p
 uint32_t sample_branch_counters(const pfa_sample *sample, size_t index, uint32_t counters[MOST_BRANCH_COUNTERS],
 				uint64_t *saturated)
 {
-	const pfa_session *session = sample_session(sample);
+	const pfa_session *session = sample->session;
 	const struct event *event = session->sample.layout;
 	const uint32_t width = event->branch_counter_width, count = event->public.branch_counter_count;
 
@@ -81,15 +81,15 @@ pfa_status pfa_sample_branch(const pfa_sample *sample, size_t index, uint32_t fl
 	if (status != PFA_OK || index >= sample->branch_count)
 		return status != PFA_OK ? status : PFA_END;
 
-	pfa_session *session = sample_session(sample);
+	pfa_session *session = sample->session;
 	const struct raw_branch raw = sample_raw_branch(sample, index);
 	const uint64_t *counter_words = session->sample.branch_counters;
 	pfa_branch *lent = &session->lent_branch;
 
 	*lent = (pfa_branch){
 		.counter_word = counter_words ? counter_words[index] : 0,
-		.from = describe(&session->lent_from, raw.from, flags),
-		.to = describe(&session->lent_to, raw.to, flags),
+		.source = describe(&session->lent_from, raw.from, flags),
+		.target = describe(&session->lent_to, raw.to, flags),
 		.flags = raw.flags,
 		.cycles = raw.cycles,
 		.type = (uint16_t)sample_branch_field(sample, index, 20, 4),

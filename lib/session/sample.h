@@ -6,18 +6,12 @@
 
 /* The fast way to what a lent sample knows: nothing here takes a reference. */
 
-/* The sample is constant only to the caller. */
-static inline pfa_session *sample_session(const pfa_sample *sample)
-{
-	return (pfa_session *)sample;
-}
-
 /* The address space of the sampled address. NULL for a hypervisor's or a guest's. */
 ALWAYS_INLINE pfa_maps *sample_maps(const pfa_sample *sample)
 {
 	if (sample->mode == PFA_MODE_USER)
 		return sample->thread->process->maps;
-	return sample->mode == PFA_MODE_KERNEL ? sample_session(sample)->machine.kernel_maps : NULL;
+	return sample->mode == PFA_MODE_KERNEL ? sample->session->machine.kernel_maps : NULL;
 }
 
 /* Sets the object, offset and symbol of the sampled address without interning it. False outside every map. */
@@ -49,7 +43,7 @@ struct raw_branch {
 /* A branch address has no mode, so it is looked for in the process and then in the kernel. */
 ALWAYS_INLINE struct raw_frame sample_branch_end(const pfa_sample *sample, uint64_t address)
 {
-	const pfa_session *session = sample_session(sample);
+	const pfa_session *session = sample->session;
 	struct raw_frame frame = {address, NULL, 0};
 
 	if (UNLIKELY(sample->mode >= PFA_MODE_GUEST_KERNEL))
@@ -64,7 +58,7 @@ ALWAYS_INLINE struct raw_frame sample_branch_end(const pfa_sample *sample, uint6
 
 ALWAYS_INLINE uint32_t sample_branch_field(const pfa_sample *sample, size_t index, unsigned position, unsigned width)
 {
-	const pfa_session *session = sample_session(sample);
+	const pfa_session *session = sample->session;
 
 	return branch_field(session->sample.branches[WORDS_PER_BRANCH * index + 2],
 			    session->environment.swapped != HOST_IS_BIG_ENDIAN, position, width);
@@ -73,7 +67,7 @@ ALWAYS_INLINE uint32_t sample_branch_field(const pfa_sample *sample, size_t inde
 /* `index` is below sample->branch_count. */
 ALWAYS_INLINE struct raw_branch sample_raw_branch(const pfa_sample *sample, size_t index)
 {
-	const uint64_t *entry = sample_session(sample)->sample.branches + WORDS_PER_BRANCH * index;
+	const uint64_t *entry = sample->session->sample.branches + WORDS_PER_BRANCH * index;
 	struct raw_branch branch = {sample_branch_end(sample, entry[0]), sample_branch_end(sample, entry[1]), 0,
 				    (uint16_t)sample_branch_field(sample, index, 4, 16)};
 

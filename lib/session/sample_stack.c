@@ -8,14 +8,14 @@
 
 static struct chain chain_of(const pfa_sample *sample)
 {
-	return (struct chain){sample->callchain, sample->callchain_length, sample_session(sample)->machine.kernel_maps,
+	return (struct chain){sample->callchain, sample->callchain_length, sample->session->machine.kernel_maps,
 			      sample->thread->process, sample->time};
 }
 
 /* The user address above which the ring's calls lie. False if the sample has no such ring, or no user side. */
 static bool find_ring_top(const pfa_sample *sample, uint64_t *address)
 {
-	const pfa_event *event = &sample_session(sample)->sample.layout->public;
+	const pfa_event *event = &sample->session->sample.layout->public;
 
 	if (!(event->sample_type & PERF_SAMPLE_BRANCH_STACK) ||
 	    !(event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
@@ -116,7 +116,7 @@ static void compose(pfa_session *session, struct raw_stack *raw)
 
 const struct raw_stack *sample_raw_stack(const pfa_sample *sample)
 {
-	pfa_session *session = sample_session(sample);
+	pfa_session *session = sample->session;
 
 	if (session->raw_stack_sample != session->statistics.samples) {
 		session->raw_stack_sample = session->statistics.samples;
@@ -132,7 +132,7 @@ pfa_status pfa_sample_stack(const pfa_sample *sample, pfa_stack **stack, pfa_err
 	if (!sample || !stack)
 		return fail_null(error);
 
-	pfa_session *session = sample_session(sample);
+	pfa_session *session = sample->session;
 
 	if (session->lent_stack_sample != session->statistics.samples)
 		stack_lend(session->stacks, sample_raw_stack(sample), &session->lent_stack);

@@ -12,7 +12,7 @@ static uint32_t machine_of(const pfa_sample *sample)
 {
 	const pfa_registers *registers = sample->user_registers;
 
-	return unwind_machine(sample_session(sample)->context->origin.arch, registers->abi, registers->mask);
+	return unwind_machine(sample->session->context->origin.arch, registers->abi, registers->mask);
 }
 
 /* 0 if it was not sampled. */
@@ -34,8 +34,7 @@ static bool has_recorded_user_frames(const pfa_sample *sample)
 
 bool sample_needs_unwinding(const pfa_sample *sample)
 {
-	if (!sample->user_registers ||
-	    !(sample_session(sample)->sample.layout->public.sample_type & PERF_SAMPLE_STACK_USER))
+	if (!sample->user_registers || !(sample->session->sample.layout->public.sample_type & PERF_SAMPLE_STACK_USER))
 		return false;
 	/* Even without stack bytes, the registers tell where the thread entered the kernel. */
 	return !has_recorded_user_frames(sample) || (sample->user_stack_size > 0 && machine_of(sample) != EM_NONE);
@@ -51,8 +50,8 @@ void sample_unwind(const pfa_sample *sample, struct raw_stack *raw)
 					.machine = machine_of(sample)};
 	uint64_t pc = register_value(registers, input.machine == EM_AARCH64 ? SAMPLED_AARCH64_PC : SAMPLED_X86_IP);
 
-	unwind_stack(sample_session(sample)->stacks, process_maps_of_stack(sample->thread->process, pc), &input,
-		     sample->time, raw);
+	unwind_stack(sample->session->stacks, process_maps_of_stack(sample->thread->process, pc), &input, sample->time,
+		     raw);
 }
 
 void sample_restore_leaf_caller(const pfa_sample *sample, struct raw_stack *raw)
@@ -74,7 +73,7 @@ void sample_restore_leaf_caller(const pfa_sample *sample, struct raw_stack *raw)
 						UINT64_C(1) << SAMPLED_AARCH64_LR | UINT64_C(1) << SAMPLED_AARCH64_PC,
 					.registers = registers,
 					.machine = EM_AARCH64};
-	struct stack_table *table = sample_session(sample)->stacks;
+	struct stack_table *table = sample->session->stacks;
 	pfa_maps *maps = process_maps_of_stack(sample->thread->process, raw->items[leaf].address);
 	uint64_t caller;
 

@@ -13,7 +13,6 @@
 enum { MOST_BRANCH_COUNTERS = 64 };
 
 struct pfa_session {
-	/* First, so that a lent sample leads back to its session. */
 	struct decoded_sample sample;
 	struct text *sample_comm;
 	struct record record;

@@ -7,9 +7,7 @@
 
 #define LARGEST_TRACING_DATA (64 * MIB)
 #define SMALLEST_READ (32 * KIB)
-/* Real recordings shrink 5 to 500 times. Past both of these, reading on would take long for a tiny file. */
-#define FREE_EXPANSION (256 * MIB)
-#define LARGEST_EXPANSION_RATIO 2000
+#define MOST_DECODER_MEMORY (512 * MIB)
 
 static size_t window_size(const struct window *window)
 {
@@ -48,7 +46,7 @@ static bool make_room(struct stream *stream, struct window *window)
 static pfa_status decompress_more(struct stream *stream, pfa_error *error)
 {
 	struct window *window = &stream->decompressed;
-	size_t size = 0;
+	size_t size = 0, memory_before = stream->decompressor.memory;
 
 	if (!make_room(stream, window))
 		return fail_memory(error);
@@ -58,11 +56,10 @@ static pfa_status decompress_more(struct stream *stream, pfa_error *error)
 		decompressor_read(&stream->decompressor, window->end, window_room(stream, window), &size, error);
 
 	window->end += size;
-	stream->decompressed_bytes += size;
-	if (status == PFA_OK && stream->decompressed_bytes > FREE_EXPANSION &&
-	    stream->decompressed_bytes / LARGEST_EXPANSION_RATIO > stream->compressed_bytes)
-		status = fail(error, PFA_ERROR_LIMIT, "the compressed records expand more than %d times",
-			      LARGEST_EXPANSION_RATIO);
+	stream->totals->decoder_memory += stream->decompressor.memory - memory_before;
+	if (status == PFA_OK && stream->totals->decoder_memory > MOST_DECODER_MEMORY)
+		status = fail(error, PFA_ERROR_LIMIT, "decompressing needs more than %zu MiB; record at a lower level",
+			      MOST_DECODER_MEMORY / MIB);
 	return status == PFA_OK ? PFA_OK : chunk_fail(window->chunk, window->next, status, error->message, error);
 }
 
@@ -103,6 +100,7 @@ static pfa_status read_more(struct stream *stream, pfa_error *error)
 	if (status == PFA_OK) {
 		window->end += size;
 		stream->offset += size;
+		stream->totals->bytes += size;
 	} else if (status == PFA_END && (window_size(window) > 0 || stream->payload_left > 0)) {
 		return end_early(stream, window, "the input ends inside a record", error);
 	} else if (status == PFA_END && window_size(&stream->decompressed) > 0) {
@@ -186,7 +184,6 @@ static pfa_status open_compressed(struct stream *stream, const struct record *re
 	if (!payload)
 		return fail(error, PFA_ERROR_FORMAT, "a compressed record claims more data than it holds");
 	stream->compressed_record_offset = chunk->offset + (uint64_t)(record->bytes - chunk->bytes);
-	stream->compressed_bytes += record->size;
 	return decompressor_feed(&stream->decompressor, payload, (size_t)size, error);
 }
 
@@ -217,6 +214,7 @@ void stream_exit(struct stream *stream)
 	chunk_release(stream->pool, stream->recorded.chunk);
 	chunk_release(stream->pool, stream->decompressed.chunk);
 	stream->recorded = stream->decompressed = (struct window){0};
+	stream->totals->decoder_memory -= stream->decompressor.memory;
 	decompressor_exit(&stream->decompressor);
 	free(stream->tracing_data.items);
 	stream->tracing_data.items = NULL;

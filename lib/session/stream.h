@@ -14,17 +14,24 @@ struct window {
 	uint8_t *end;
 };
 
+/* Over all streams of a source. */
+struct stream_totals {
+	uint64_t bytes, records;
+	size_t decoder_memory;
+};
+
 /* One stream of a source, cut into whole records: compressed ones are opened, and trailing payloads passed over. */
 struct stream {
 	pfa_source *source;
 	pfa_environment *environment;
 	struct chunk_pool *pool;
+	struct stream_totals *totals;
 	uint32_t index;
 	const char *name;
 	uint64_t offset; /* Of the next byte to come from the source. */
 	struct window recorded, decompressed;
 	struct decompressor decompressor;
-	uint64_t compressed_record_offset, compressed_bytes, decompressed_bytes;
+	uint64_t compressed_record_offset;
 	uint64_t payload_left;
 	bool payload_is_tracing_data;
 	ARRAY(uint8_t) tracing_data;

@@ -52,7 +52,7 @@ static pfa_status describe(void *user, pfa_environment *environment, pfa_error *
 	const struct pipe *pipe = user;
 
 	if (pipe->swapped)
-		pfa_environment_set_flags(environment, PFA_ENVIRONMENT_SWAPPED);
+		pfa_environment_add_flags(environment, PFA_ENVIRONMENT_SWAPPED);
 	return pfa_environment_add_stream(environment, pipe->name, PIPE_HEADER_SIZE, error);
 }
 

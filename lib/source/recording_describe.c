@@ -185,7 +185,7 @@ static pfa_status describe_tail(const struct description *self, struct recording
 	}
 	records->end = data.offset + data.size;
 	if (recording->streams.count == 1)
-		pfa_environment_set_flags(self->environment, PFA_ENVIRONMENT_FINISHED);
+		pfa_environment_add_flags(self->environment, PFA_ENVIRONMENT_FINISHED);
 	return describe_sections(self, records->end);
 }
 
@@ -225,7 +225,7 @@ pfa_status recording_describe(void *user, pfa_environment *environment, pfa_erro
 	pfa_status status = PFA_OK;
 
 	if (recording->header.swapped)
-		pfa_environment_set_flags(environment, PFA_ENVIRONMENT_SWAPPED);
+		pfa_environment_add_flags(environment, PFA_ENVIRONMENT_SWAPPED);
 	records->position = recording->header.data.offset;
 	records->end = recording->size;
 	if (!recording->header.is_pipe && (status = describe_events(&self)) == PFA_OK)

@@ -8,7 +8,7 @@ struct pfa_stack {
 	struct refcount refs;
 	struct stack_table *table;
 	struct stack_node *leaf;
-	enum pfa_stack_end end;
+	enum pfa_stack_end_code end;
 	/* Nodes are shared by all processes, so the run-time addresses are kept beside them. */
 	ARRAY(uint64_t) addresses;
 	struct frame_list frames;

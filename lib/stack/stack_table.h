@@ -20,7 +20,7 @@ struct raw_stack {
 	struct raw_frame *items;
 	size_t count, capacity;
 	size_t limit;
-	enum pfa_stack_end end;
+	enum pfa_stack_end_code end;
 };
 
 /* An interned stack: its leaf, and the stack of its callers. It holds its parent and its place's object. */

@@ -90,7 +90,7 @@ struct candidate *candidate_with_descriptor(pfa_dso *dso, const char *label, int
 
 static bool ask_finder(const pfa_context *context, const pfa_file_request *request, pfa_file_answer *answer)
 {
-	*answer = (pfa_file_answer){.descriptor = -1};
+	*answer = (pfa_file_answer){.size = sizeof *answer, .descriptor = -1};
 	if (!context->options.finder ||
 	    context->options.finder(context->options.finder_user, request, answer) != PFA_OK)
 		return false;

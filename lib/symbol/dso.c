@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind kind, const char *path)
+pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind_code kind, const char *path)
 {
 	size_t path_size = strlen(path) + 1;
 	pfa_dso *dso = allocate(context, sizeof *dso + path_size);
@@ -236,7 +236,7 @@ static pfa_status fail_to_open(const pfa_dso *dso, pfa_error *error)
 	return fail(error, status, "%s: %s", path_for_message(refused->public.path), refused->public.detail);
 }
 
-static enum pfa_dso_kind kind_of_path(const char *path)
+static enum pfa_dso_kind_code kind_of_path(const char *path)
 {
 	if (strcmp(path, "[vdso]") == 0)
 		return PFA_DSO_VDSO;

@@ -43,7 +43,7 @@ struct pfa_dso {
 	struct refcount refs;
 	pfa_context *context;
 	uint64_t id;
-	enum pfa_dso_kind kind;
+	enum pfa_dso_kind_code kind;
 	const char *path, *name;
 	struct build_id build_id;
 	int32_t pid;		  /* The process of a JIT; otherwise one that mapped it, or -1. */
@@ -72,7 +72,7 @@ struct pfa_dso {
 };
 
 /* A new reference, or NULL if memory ran out. */
-pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind kind, const char *path);
+pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind_code kind, const char *path);
 
 /* Reads the layout and the names, once. */
 void dso_load(pfa_dso *dso);

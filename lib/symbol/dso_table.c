@@ -48,7 +48,7 @@ struct dso_table *dso_table_get(struct dso_table *table)
 	return table;
 }
 
-void dso_table_free(struct dso_table *table)
+void dso_table_put(struct dso_table *table)
 {
 	size_t position = 0;
 
@@ -157,7 +157,7 @@ static void index_build_id(struct dso_table *table, pfa_dso *dso)
 		table_insert(table->context, &table->by_build_id, hash_build_id(&dso->build_id), dso);
 }
 
-static pfa_dso *add_object(struct dso_table *table, struct path_entry *entry, enum pfa_dso_kind kind,
+static pfa_dso *add_object(struct dso_table *table, struct path_entry *entry, enum pfa_dso_kind_code kind,
 			   const struct build_id *id)
 {
 	pfa_dso *dso = entry ? dso_new(table->context, kind, entry->path) : NULL;
@@ -174,7 +174,7 @@ static pfa_dso *add_object(struct dso_table *table, struct path_entry *entry, en
 }
 
 /* Walks an entry's recent objects of a kind, newest first, from an `age` of 0 until NULL. */
-static pfa_dso *next_recent(const struct path_entry *entry, enum pfa_dso_kind kind, size_t *age)
+static pfa_dso *next_recent(const struct path_entry *entry, enum pfa_dso_kind_code kind, size_t *age)
 {
 	while (entry && *age < MIN(entry->objects.count, RECENT_OBJECTS)) {
 		pfa_dso *dso = entry->objects.items[entry->objects.count - ++*age];
@@ -259,7 +259,7 @@ static void note_overwriting(const struct dso_table *table, struct path_entry *e
 		mapping->overwritten = origin_mapped_before(context, time, entry->modified);
 }
 
-static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind kind, const struct mapped_file *file,
+static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind_code kind, const struct mapped_file *file,
 			      bool *is_new)
 {
 	struct path_entry *entry = intern_entry(table, file->path);

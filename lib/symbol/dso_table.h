@@ -26,7 +26,7 @@ struct mapped_file {
 
 struct dso_table *dso_table_new(pfa_context *context);
 struct dso_table *dso_table_get(struct dso_table *table);
-void dso_table_free(struct dso_table *table);
+void dso_table_put(struct dso_table *table);
 size_t dso_table_count(const struct dso_table *table);
 
 /* Drops the objects that only the table holds. */

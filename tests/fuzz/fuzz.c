@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	specimen_init(&specimen);
 	fuzz_one(&specimen, bytes, size);
 	specimen_exit(&specimen);
-	if (pfa_live_references(report, sizeof report) > 0) {
+	if (pfa_leak_report(report, sizeof report) > 0) {
 		fputs(report, stderr);
 		abort();
 	}

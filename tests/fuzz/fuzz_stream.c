@@ -17,7 +17,7 @@ static pfa_status describe(void *user, pfa_environment *environment, pfa_error *
 	const struct feed *feed = user;
 	pfa_status status = pfa_environment_add_stream(environment, "first", 0, error);
 
-	pfa_environment_set_flags(environment, feed->mode & SWAPPED ? PFA_ENVIRONMENT_SWAPPED : 0);
+	pfa_environment_add_flags(environment, feed->mode & SWAPPED ? PFA_ENVIRONMENT_SWAPPED : 0);
 	return status == PFA_OK && (feed->mode & TWO_STREAMS)
 		       ? pfa_environment_add_stream(environment, "second", 0, error)
 		       : status;

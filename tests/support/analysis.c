@@ -78,7 +78,7 @@ static pfa_status take_sample(struct analysis *self, const pfa_sample *sample)
 	}
 	for (size_t i = 0; status == PFA_OK && i < sample->branch_count; i++) {
 		if ((status = pfa_sample_branch(sample, i, 0, &branch, self->error)) == PFA_OK)
-			note_number(self->findings, branch->to->elf_address + branch->saturated);
+			note_number(self->findings, branch->target->elf_address + branch->saturated);
 	}
 	for (size_t i = 0; status == PFA_OK && i < LENGTH_OF(views); i++)
 		status = pfa_histogram_add(self->histograms[i], sample, self->error);

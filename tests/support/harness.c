@@ -219,7 +219,7 @@ static void tear_down(void)
 {
 	char report[2000];
 
-	ck_assert_msg(pfa_live_references(report, sizeof report) <= 0, "live references:\n%s", report);
+	ck_assert_msg(pfa_leak_report(report, sizeof report) <= 0, "live references:\n%s", report);
 	ck_assert_uint_eq(count_descriptors(), descriptors_at_start);
 	while (kept.count > 0)
 		free(kept.items[--kept.count]);

@@ -126,7 +126,7 @@ struct recorded recorded_here(pfa_context_options options)
 
 void recorded_exit(struct recorded *recorded)
 {
-	dso_table_free(recorded->table);
+	dso_table_put(recorded->table);
 	ck_assert_uint_eq(recorded->context->open_descriptors, 0);
 	pfa_context_put(recorded->context);
 }

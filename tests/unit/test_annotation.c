@@ -250,8 +250,8 @@ START_TEST(mistake_address_translated_with_a_map_from_before_exec)
 		assert_ok(pfa_histogram_add(histogram, sample, &error));
 		/* The maps of each earlier program are released. */
 		if (i > 0)
-			ck_assert_int_eq(pfa_live_references(NULL, 0), references);
-		references = pfa_live_references(NULL, 0);
+			ck_assert_int_eq(pfa_leak_report(NULL, 0), references);
+		references = pfa_leak_report(NULL, 0);
 	}
 	close_session(session, &recorder);
 	assert_ok(pfa_histogram_sort(histogram, &error));

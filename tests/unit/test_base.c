@@ -113,7 +113,7 @@ START_TEST(leak_checker_names_what_is_held)
 	struct text *first = text_intern(context, "name", 4), *second = text_intern(context, "names", 4);
 
 	ck_assert_ptr_eq(first, second);
-	ck_assert_int_eq(pfa_live_references(report, sizeof report), 3);
+	ck_assert_int_eq(pfa_leak_report(report, sizeof report), 3);
 	assert_contains(report, "text: 2 live, taken at ");
 	text_put(first);
 	text_put(second);

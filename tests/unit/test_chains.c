@@ -25,7 +25,7 @@ static pfa_session *finish(uint64_t max_stack)
 								     .max_stack = max_stack, .context = &context});
 }
 
-static void expect(pfa_session *session, const char *names, enum pfa_stack_end end)
+static void expect(pfa_session *session, const char *names, enum pfa_stack_end_code end)
 {
 	const pfa_sample *sample = next_sample(session);
 	pfa_stack *stack;

@@ -58,9 +58,10 @@ START_TEST(folded_stacks_keep_each_name_one_frame)
 			 "a\\x3bb\\x0ac;[unknown];[stripped.so];line\\x2012 80\n");
 	pfa_histogram_put(histogram);
 	histogram = awkward_names(_i ? "pid,tid,cpu" : "symbol");
-	ck_assert_str_eq(export_to("out", histogram, PFA_EXPORT_FOLDED,
-				   (pfa_export_options){.flags = PFA_EXPORT_COUNT_SAMPLES, .event = "faults"}),
-			 _i ? "pid-10/10@cpu-1;main 1\n" : "main 1\n");
+	ck_assert_str_eq(
+		export_to("out", histogram, PFA_EXPORT_FOLDED,
+			  (pfa_export_options){.flags = PFA_EXPORT_COUNT_SAMPLES | PFA_EXPORT_ONE_TABLE, .table = 1}),
+		_i ? "pid-10/10@cpu-1;main 1\n" : "main 1\n");
 	pfa_histogram_put(histogram);
 }
 END_TEST
@@ -92,7 +93,6 @@ START_TEST(a_flame_graph_tells_kinds_of_frame_apart)
 
 	specimen_init(&specimen);
 	record_specimen(&recorder);
-	recorder.events[2].name = "ring";
 
 	pfa_histogram *histogram = finish_recording(&specimen.session, "symbol", PFA_HISTOGRAM_INLINES);
 	const char *image = export_to("out.svg", histogram, PFA_EXPORT_FLAME_GRAPH, (pfa_export_options){0});
@@ -100,7 +100,8 @@ START_TEST(a_flame_graph_tells_kinds_of_frame_apart)
 	assert_contains(image, "<g class=\"kernel\"");
 	assert_contains(image, "<g class=\"inlined\"");
 	assert_contains(image, "<g class=\"user\"");
-	assert_contains(export_to("out.svg", histogram, PFA_EXPORT_FLAME_GRAPH, (pfa_export_options){.event = "ring"}),
+	assert_contains(export_to("out.svg", histogram, PFA_EXPORT_FLAME_GRAPH,
+				  (pfa_export_options){.flags = PFA_EXPORT_ONE_TABLE, .table = 2}),
 			"<g class=\"stitched\"");
 	pfa_histogram_put(histogram);
 	specimen_exit(&specimen);
@@ -147,9 +148,11 @@ START_TEST(pprof_reads_our_totals_names_and_labels)
 
 	pfa_histogram *histogram = awkward_names("comm,tid,cpu");
 
-	export_to("out.pb.gz", histogram, PFA_EXPORT_PPROF, (pfa_export_options){0});
+	export_to("out.pb.gz", histogram, PFA_EXPORT_PPROF, (pfa_export_options){.start_time = 1, .duration = 300});
 	pfa_histogram_put(histogram);
 	assert_contains(pprof("-top"), "100% of 150ns total");
+	assert_contains(pprof("-top"), "Duration: 300ns");
+	assert_contains(pprof("-raw"), "PeriodType: cpu-clock nanoseconds\nPeriod: 37\nTime: 1970");
 	assert_contains(pprof("-top"), "70ns 46.67%  " MARKUP "\n");
 	assert_contains(pprof("-top -sample_index=faults"), "3   100%  main\n");
 	assert_contains(pprof("-raw"), "cpu:[0 cpu] tid:[10 tid]");
@@ -158,7 +161,7 @@ START_TEST(pprof_reads_our_totals_names_and_labels)
 	specimen_init(&specimen);
 	record_specimen(&recorder);
 	histogram = finish_recording(&specimen.session, "symbol", PFA_HISTOGRAM_INLINES);
-	export_to("out.pb.gz", histogram, PFA_EXPORT_PPROF, (pfa_export_options){.event = "cpu-clock"});
+	export_to("out.pb.gz", histogram, PFA_EXPORT_PPROF, (pfa_export_options){.flags = PFA_EXPORT_ONE_TABLE});
 	assert_contains(pprof("-raw"), "/absent.so 3132333435363738");
 	assert_contains(pprof("-top -lines"), "specimen.c:14 (inline)");
 	pfa_histogram_put(histogram);
@@ -197,7 +200,7 @@ END_TEST
 
 START_TEST(impossible_requests_are_refused)
 {
-	const pfa_export_options unknown = {.size = sizeof unknown, .event = "cycles"};
+	const pfa_export_options unknown = {.size = sizeof unknown, .flags = PFA_EXPORT_ONE_TABLE};
 	const pfa_histogram_options stacks = {.size = sizeof stacks, .flags = PFA_HISTOGRAM_STACKS};
 	pfa_histogram *flat, *empty;
 
@@ -207,7 +210,7 @@ START_TEST(impossible_requests_are_refused)
 		      PFA_ERROR_ARGUMENT);
 	assert_status(pfa_histogram_export_to_descriptor(empty, 9, NULL, -1, &error), PFA_ERROR_ARGUMENT);
 	assert_status(pfa_histogram_export_to_descriptor(empty, PFA_EXPORT_FOLDED, &unknown, -1, &error),
-		      PFA_ERROR_NOT_FOUND);
+		      PFA_ERROR_ARGUMENT);
 	assert_status(pfa_histogram_export_to_descriptor(empty, PFA_EXPORT_PPROF, NULL, -1, &error),
 		      pfa_features() & PFA_FEATURE_ZLIB ? PFA_ERROR_IO : PFA_ERROR_UNSUPPORTED);
 	assert_contains(export_to("out", empty, PFA_EXPORT_FLAME_GRAPH, (pfa_export_options){0}), "No events");

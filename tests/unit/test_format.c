@@ -82,7 +82,7 @@ START_TEST(every_field_is_decoded)
 	ck_assert(attr->precise_ip == 2 && attr->sample_id_all && !attr->freq);
 	check_memory_fields(sample, other);
 	assert_ok(pfa_sample_branch(sample, 0, 0, &decoded, &error));
-	ck_assert(sample->branch_index == 6 && decoded->from->address == 0x10 && decoded->to->address == 0x20);
+	ck_assert(sample->branch_index == 6 && decoded->source->address == 0x10 && decoded->target->address == 0x20);
 	ck_assert_uint_eq(decoded->flags, PFA_BRANCH_MISPREDICTED | PFA_BRANCH_IN_TRANSACTION);
 	ck_assert(decoded->cycles == 300 && decoded->type == 15 && decoded->speculation == 2);
 	ck_assert(decoded->new_type == 5 && decoded->privilege == 3);

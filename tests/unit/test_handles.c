@@ -141,7 +141,7 @@ START_TEST(handles_can_be_put_in_any_order)
 			if (next_random(&seed) % 4 == 0)
 				use(&held);
 		}
-		ck_assert_int_le(pfa_live_references(NULL, 0), 0);
+		ck_assert_int_le(pfa_leak_report(NULL, 0), 0);
 	}
 	specimen_exit(&specimen);
 	recorder_exit(&recorder);

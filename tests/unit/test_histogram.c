@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "analysis/histogram.h"
 #include "support/sessions.h"
 #include "support/specimen.h"
 
@@ -157,6 +158,7 @@ START_TEST(filters_choose_samples)
 	}
 	assert_ok(pfa_histogram_sort(histogram, &error));
 	ck_assert_uint_eq(pfa_histogram_table(histogram, 0)->period, cases[_i].period);
+	ck_assert_uint_eq(pfa_histogram_table(histogram, 0)->filtered_period, 30 - cases[_i].period);
 	ck_assert_uint_eq(passed, cases[_i].period);
 	pfa_filter_put(options.filter);
 	pfa_session_put(session);
@@ -228,6 +230,8 @@ START_TEST(a_merge_adds_up_and_outlives_its_sources)
 	ck_assert_str_eq(rows_of(empty), "main=0/60 a=0/44 b=30/30 c=30/30 ");
 	ck_assert_str_eq(tree_of(empty, 3, PFA_TREE_CALLERS, 0), "0c=30 1a=30 2main=30 ");
 	ck_assert_uint_eq(pfa_histogram_table_count(empty), 2);
+	assert_ok(pfa_histogram_decay(empty, 0, &error));
+	ck_assert(empty->stacks->nodes.count == 0 && dso_table_count(empty->dsos) == 0);
 	finish(empty);
 }
 END_TEST

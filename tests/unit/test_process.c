@@ -66,6 +66,22 @@ START_TEST(an_exec_clears_the_maps)
 }
 END_TEST
 
+START_TEST(an_exec_without_a_time_keeps_maps_that_came_early)
+{
+	struct recorder recorder = {0};
+
+	add_event(&recorder, "timeless", (struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID});
+	add_map(&recorder, 10, 0x1000, 0x1000, 0, "/a");
+	add_exec(&recorder, 10, "next");
+	add_hit(&recorder, 10, 0x1001);
+
+	pfa_session *session = open_bytes(as_file(&recorder), NULL);
+
+	ck_assert_str_eq(next_place(session), "next a+1");
+	close_session(session, &recorder);
+}
+END_TEST
+
 START_TEST(late_samples_resolve_and_a_reused_tid_is_another_thread)
 {
 	struct recorder recorder = {0};
@@ -290,6 +306,7 @@ void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_fork_copies_and_a_thread_shares);
 	tcase_add_test(tests, an_exec_clears_the_maps);
+	tcase_add_test(tests, an_exec_without_a_time_keeps_maps_that_came_early);
 	tcase_add_test(tests, late_samples_resolve_and_a_reused_tid_is_another_thread);
 	tcase_add_test(tests, a_thread_joins_its_process_once_that_is_known);
 	tcase_add_test(tests, a_held_location_is_a_snapshot);

@@ -86,6 +86,7 @@ START_TEST(statuses_tell_bad_input_from_bad_usage)
 		{"-i tmp/perf-10.map", 1, "tmp/perf-10.map: offset 0: not a perf recording"},
 		{"-o /dev/full", 1, "No space left"},
 		{"--kallsyms absent", 1, "absent: No such file"},
+		{"-o ./perf.data", 2, "would overwrite"},
 		{"--format xml", 2, "no format 'xml'"},
 		{"--pid x", 2, "'x' is not a pid"},
 		{"--max-stack 0", 2, "from 1 to 65535"},

@@ -71,7 +71,7 @@ static void replay(uint64_t flags, uint64_t max_stack)
 		next_sample(session);
 }
 
-static void expect_stack(const char *names, size_t stitched, enum pfa_stack_end end)
+static void expect_stack(const char *names, size_t stitched, enum pfa_stack_end_code end)
 {
 	const pfa_sample *sample = next_sample(session);
 	pfa_stack *stack;
@@ -204,8 +204,8 @@ START_TEST(threads_that_come_and_go_leave_nothing_behind)
 		expect_whole();
 		next_sample(session);
 		if (round > 0)
-			ck_assert_int_eq(pfa_live_references(NULL, 0), references);
-		references = pfa_live_references(NULL, 0);
+			ck_assert_int_eq(pfa_leak_report(NULL, 0), references);
+		references = pfa_leak_report(NULL, 0);
 	}
 	close_session(session, &recorder);
 }

@@ -59,7 +59,7 @@ static void begin(uint32_t machine, const char *code)
 }
 
 /* The names of the frames from `pc` on, and checks why they end. */
-static const char *unwind(uint64_t pc, enum pfa_stack_end end)
+static const char *unwind(uint64_t pc, enum pfa_stack_end_code end)
 {
 	const char *names = "";
 	size_t count;
@@ -80,7 +80,7 @@ static const char *unwind(uint64_t pc, enum pfa_stack_end end)
 /* In each of these the return address is in the third word of the stack, and %rbx holds the stack pointer. */
 static const struct {
 	const char *directives;
-	enum pfa_stack_end end;
+	enum pfa_stack_end_code end;
 } rule_cases[] = {
 	{".cfi_def_cfa %rbx, 24", PFA_STACK_COMPLETE},
 	{".cfi_def_cfa_offset 24\n.cfi_remember_state\n.cfi_def_cfa %rax, 8\n.cfi_restore_state", PFA_STACK_COMPLETE},

@@ -90,7 +90,7 @@ static const char *read_stacks(uint32_t max_stack)
 	return text;
 }
 
-static void assert_line(const char **text, const char *frames, enum pfa_stack_end end)
+static void assert_line(const char **text, const char *frames, enum pfa_stack_end_code end)
 {
 	const char *line = format("%s %s\n", frames, pfa_stack_end_text(end));
 

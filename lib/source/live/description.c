@@ -148,7 +148,7 @@ pfa_status describe_attachment(const struct attachment *attachment, const char *
 	struct build_id kernel = live_kernel_build_id(plan->machine);
 	struct fact_writer facts = {environment, error, pmu_list_describe(&plan->pmus, environment, error)};
 
-	pfa_environment_set_flags(environment, PFA_ENVIRONMENT_LIVE);
+	pfa_environment_add_flags(environment, PFA_ENVIRONMENT_LIVE);
 	for (size_t i = 0; i < plan->warning_count; i++)
 		pfa_environment_add_warning(environment, PFA_WARNING_SOURCE, plan->warnings[i]);
 	add_machine(&facts, attachment);
