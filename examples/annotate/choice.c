@@ -10,7 +10,26 @@
 enum { MOST_CANDIDATES = 15 };
 
 /* From the closest match to the loosest. */
-enum match { MATCH_EXACT, MATCH_WITHOUT_PARAMETERS, MATCH_PART, MATCH_ANY };
+enum match { MATCH_EXACT, MATCH_BARE_NAME, MATCH_PART, MATCH_ANY };
+
+static const char *after_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : "";
+}
+
+/* Symbols have no parameter list, which a user may type, but can have a version or a suffix such as ".isra.0". */
+static bool has_bare_name(const char *name, const char *wanted)
+{
+	const char *parameters = after_prefix(wanted, name), *suffix = after_prefix(name, wanted);
+
+	if (*parameters == '(')
+		return !strstr(parameters, ")::");
+	if (*suffix == '@')
+		return strcmp(suffix, "@plt") != 0;
+	return *after_prefix(suffix, ".isra.") || *after_prefix(suffix, ".constprop.") ||
+	       *after_prefix(suffix, ".part.") || *after_prefix(suffix, ".lto_priv.") ||
+	       *after_prefix(suffix, ".llvm.");
+}
 
 static bool name_matches(const pfa_symbol *symbol, const char *wanted, enum match match)
 {
@@ -19,8 +38,8 @@ static bool name_matches(const pfa_symbol *symbol, const char *wanted, enum matc
 	switch (match) {
 	case MATCH_EXACT:
 		return strcmp(name, wanted) == 0 || strcmp(pfa_symbol_linkage_name(symbol), wanted) == 0;
-	case MATCH_WITHOUT_PARAMETERS:
-		return strncmp(name, wanted, strlen(wanted)) == 0 && name[strlen(wanted)] == '(';
+	case MATCH_BARE_NAME:
+		return has_bare_name(name, wanted);
 	case MATCH_PART:
 		return strcasestr(name, wanted) != NULL;
 	default:

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LONGEST_DETAIL = 400, NOT_REGULAR = -2 };
+enum { LONGEST_DETAIL = 400, NOT_REGULAR = -2, SMALLEST_HOLLOW = 64 << 20 };
 
 static const char finder_label[] = "(from the finder)";
 
@@ -306,6 +306,28 @@ size_t input_read(const struct input *input, void *buffer, size_t size, uint64_t
 	size = (size_t)MIN(size, input->size - offset);
 	memcpy(buffer, input->bytes + offset, size);
 	return size;
+}
+
+bool input_is_hollow(const struct input *input, uint64_t offset, uint64_t size)
+{
+	uint64_t end = MIN(saturating_add(offset, size), input->size), filled = 0;
+
+	if (input->bytes || input->descriptor < 0 || size < SMALLEST_HOLLOW)
+		return false;
+	while (offset < end && filled < size / 2) {
+		off_t data = lseek(input->descriptor, (off_t)offset, SEEK_DATA);
+
+		if (data < 0)
+			return errno == ENXIO;
+
+		off_t hole = lseek(input->descriptor, data, SEEK_HOLE);
+
+		if (hole <= data)
+			return false;
+		offset = MIN((uint64_t)hole, end);
+		filled += offset - MIN((uint64_t)data, offset);
+	}
+	return filled < size / 2;
 }
 
 void input_close(struct input *input)

@@ -59,6 +59,8 @@ void candidates_explain_failure(pfa_dso *dso);
 
 /* Returns how many bytes it got. */
 size_t input_read(const struct input *input, void *buffer, size_t size, uint64_t offset);
+/* Whether a large range is mostly holes, as no real table is. Reading it would cost far more than the file does. */
+bool input_is_hollow(const struct input *input, uint64_t offset, uint64_t size);
 void input_close(struct input *input);
 
 /* Reads the start of a small regular file, such as one of /proc, and ends it with a NUL. Returns the length. */

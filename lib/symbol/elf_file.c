@@ -33,6 +33,7 @@ static bool unpack_candidate(pfa_dso *dso, struct candidate *candidate, struct i
 	struct unpacked unpacked;
 
 	if (dso->kind != PFA_DSO_MODULE || candidate->examined || input->size > LARGEST_UNPACKED_FILE ||
+	    input_is_hollow(input, 0, input->size) ||
 	    compression_of(magic, input_read(input, magic, sizeof magic, 0)) == COMPRESSION_NONE)
 		return true;
 
@@ -89,6 +90,22 @@ static Elf *begin_elf(struct elf_file *file)
 	return own_buffer(file, (uint8_t *)image) ? elf_memory(image, (size_t)file->size) : NULL;
 }
 
+static bool has_part(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	return size < LARGEST_SECTION && offset < file->size && size <= file->size - offset &&
+	       !input_is_hollow(&file->input, offset, size);
+}
+
+/* libelf would read and expand a table of any size. */
+static bool has_huge_section_names(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	size_t index;
+
+	return elf_getshdrstrndx(file->elf, &index) == 0 && gelf_getshdr(elf_getscn(file->elf, index), &header) &&
+	       header.sh_size > (header.sh_flags & SHF_COMPRESSED ? 64 * KIB : 64 * MIB);
+}
+
 /* libelf reads these on first use. From here on, asking for them cannot run out of memory unnoticed. */
 static bool read_headers(const struct elf_file *file)
 {
@@ -96,7 +113,7 @@ static bool read_headers(const struct elf_file *file)
 	GElf_Shdr section;
 	GElf_Phdr segment;
 
-	if (!gelf_getehdr(file->elf, &header))
+	if (!gelf_getehdr(file->elf, &header) || has_huge_section_names(file))
 		return false;
 	(void)gelf_getphdr(file->elf, 0, &segment);
 	if (gelf_getshdr(elf_nextscn(file->elf, NULL), &section))
@@ -222,7 +239,8 @@ Elf_Data *elf_file_data(struct elf_file *file, Elf_Scn *section)
 {
 	GElf_Shdr header;
 
-	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || header.sh_size > LARGEST_SECTION)
+	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || header.sh_size > LARGEST_SECTION ||
+	    input_is_hollow(&file->input, header.sh_offset, header.sh_size))
 		return NULL;
 	errno = 0;
 
@@ -231,11 +249,6 @@ Elf_Data *elf_file_data(struct elf_file *file, Elf_Scn *section)
 	if (!data)
 		check_memory(file);
 	return data && data->d_buf ? data : NULL;
-}
-
-static bool has_part(const struct elf_file *file, uint64_t offset, uint64_t size)
-{
-	return size < LARGEST_SECTION && offset < file->size && size <= file->size - offset;
 }
 
 Elf_Data *elf_file_part(struct elf_file *file, uint64_t offset, uint64_t size, Elf_Type type)

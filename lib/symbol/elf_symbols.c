@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { MOST_SEGMENTS = 1024, LONGEST_SEARCHED_NAME = 4096 };
+enum { MOST_SEGMENTS = 1024, LONGEST_SEARCHED_NAME = 4096, LONGEST_NAME = 65535 };
 
 struct section {
 	uint64_t start, size;
@@ -18,7 +18,7 @@ struct section {
 
 struct symbol_source {
 	Elf_Data *symbols, *extended_indices;
-	const char *strings;
+	char *strings;
 	size_t strings_size;
 	struct section *sections;
 	size_t section_count;
@@ -46,6 +46,13 @@ bool place_module_section(const struct elf_file *file, GElf_Shdr *header, uint64
 	return true;
 }
 
+static bool is_text_or_data(const char *name)
+{
+	size_t length = strnlen(name, LONGEST_SEARCHED_NAME);
+
+	return memmem(name, length, "text", strlen("text")) || memmem(name, length, "data", strlen("data"));
+}
+
 static bool read_sections(struct elf_file *file, size_t symbols_index, struct symbol_source *source)
 {
 	uint64_t module_end = 0;
@@ -67,8 +74,7 @@ static bool read_sections(struct elf_file *file, size_t symbols_index, struct sy
 						  : (header.sh_flags & SHF_ALLOC) != 0;
 
 		source->sections[i] = (struct section){header.sh_addr, header.sh_size, loaded,
-						       (header.sh_flags & SHF_EXECINSTR) || strstr(name, "text") ||
-							       strstr(name, "data")};
+						       (header.sh_flags & SHF_EXECINSTR) || is_text_or_data(name)};
 	}
 	return true;
 }
@@ -142,6 +148,17 @@ static size_t segment_number(const pfa_dso *dso, const GElf_Sym *symbol)
 	return segment ? (size_t)(segment - dso->layout.segments) : SIZE_MAX;
 }
 
+/* Any number of symbols can share one endless name, of which each hit would make a copy. */
+static void cut_long_names(char *strings, size_t size)
+{
+	for (char *name = strings; (size_t)(strings + size - name) > LONGEST_NAME; name++) {
+		char *end = memrchr(name, '\0', LONGEST_NAME + 1);
+
+		name = end ? end : name + LONGEST_NAME;
+		*name = '\0';
+	}
+}
+
 static void add_entries(struct elf_names *names, const struct symbol_source *source, size_t count)
 {
 	pfa_context *context = names->dso->context;
@@ -151,6 +168,7 @@ static void add_entries(struct elf_names *names, const struct symbol_source *sou
 
 	if (!array_reserve(context, &names->table->entries, names->table->entries.count + count))
 		return;
+	cut_long_names(source->strings, source->strings_size);
 	for (size_t i = 1;
 	     i < count && gelf_getsymshndx(source->symbols, source->extended_indices, (int)i, &symbol, &extended);
 	     i++) {

@@ -105,7 +105,8 @@ static const char *doubt_without_id(const struct attempt *attempt, enum trust tr
 	if (trust == TRUST_NONE)
 		return "there is no build id to verify it by";
 	if (trust == TRUST_CHECKSUM &&
-	    (input->size > LARGEST_CHECKSUMMED_FILE || checksum_of(input) != attempt->search->debug_link_checksum))
+	    (input->size > LARGEST_CHECKSUMMED_FILE || input_is_hollow(input, 0, input->size) ||
+	     checksum_of(input) != attempt->search->debug_link_checksum))
 		return "its checksum is not the one in .gnu_debuglink";
 	if (trust == TRUST_CHECKSUM || trust == TRUST_VOUCHED)
 		return NULL;
@@ -114,7 +115,8 @@ static const char *doubt_without_id(const struct attempt *attempt, enum trust tr
 			warn_unverified(attempt);
 		return NULL;
 	}
-	if (trust == TRUST_INODE || (trust == TRUST_RECORDED_PATH && attempt->dso->mapping.deleted))
+	if (trust == TRUST_INODE ||
+	    (trust == TRUST_RECORDED_PATH && attempt->dso->mapping.deleted && !attempt->dso->context->options.symfs))
 		return "it is not the file that was mapped, and no build id was recorded";
 
 	const char *doubt = trust == TRUST_RECORDED_PATH ? sign_of_namesake(attempt) : NULL;

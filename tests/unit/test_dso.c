@@ -355,6 +355,49 @@ START_TEST(a_compression_bomb_is_refused)
 }
 END_TEST
 
+START_TEST(an_endless_name_is_cut)
+{
+	pfa_dso *dso =
+		open_assembled(format(".text\n%s.skip 8\n%s.skip 8\n", function(".local", format("f%070000d", 0), 8),
+				      function(".local", "next", 8)));
+	uint64_t next = address_in_file("code.so", "next");
+
+	ck_assert_uint_eq(strlen(name_at_address(dso, next - 8)), 65535);
+	ck_assert_str_eq(name_at_address(dso, next), "next");
+	pfa_dso_put(dso);
+}
+END_TEST
+
+START_TEST(a_table_of_holes_is_not_read)
+{
+	skip_unless(sizeof(void *) == 8, "the header is patched as a 64-bit one");
+
+	size_t size;
+	const uint8_t *intact = read_file(build_program("program", ""), &size);
+	uint8_t *bytes = memcpy(malloc(size), intact, size);
+	Elf64_Ehdr header;
+	Elf64_Shdr section;
+
+	memcpy(&header, bytes, sizeof header);
+	for (size_t offset = header.e_shoff; offset < size; offset += sizeof section) {
+		memcpy(&section, bytes + offset, sizeof section);
+		if (section.sh_type == SHT_SYMTAB)
+			section.sh_size = sizeof(Elf64_Sym) << 22;
+		memcpy(bytes + offset, &section, sizeof section);
+	}
+	write_file("sparse", bytes, size);
+	free(bytes);
+	ck_assert_int_eq(truncate("sparse", 1 << 28), 0);
+	skip_unless(strtol(shell("du -k sparse"), NULL, 10) < 1024, "files have no holes here");
+
+	pfa_dso *dso = open_object("sparse", DEFAULTS);
+
+	ck_assert_str_eq(name_at_address(dso, address_in_file("program", "work")), "work");
+	ck_assert_str_eq(pfa_dso_candidate(dso, 0)->detail, "its symbol table cannot be read");
+	pfa_dso_put(dso);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, offsets_get_names_in_each_linkers_layout, 0, LENGTH_OF(layouts));
@@ -372,4 +415,6 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_file_without_section_headers_names_what_it_exports, 0, 4);
 	tcase_add_test(tests, a_sparse_file_cannot_claim_millions_of_sections);
 	tcase_add_test(tests, a_compression_bomb_is_refused);
+	tcase_add_test(tests, an_endless_name_is_cut);
+	tcase_add_test(tests, a_table_of_holes_is_not_read);
 }

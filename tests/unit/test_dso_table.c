@@ -403,6 +403,19 @@ START_TEST(a_root_can_bring_its_own_cache)
 }
 END_TEST
 
+START_TEST(a_root_stands_in_for_a_deleted_file)
+{
+	shell("mkdir -p root/far");
+
+	uint64_t offset = offset_in_file(build_program("root/far/program", ""), "hidden");
+	struct recorded recorded = recorded_here((pfa_context_options){.symfs = "root"});
+	struct mapped_file file = {.path = "/far/program (deleted)", .inode = 5};
+
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset, 0), "hidden");
+	recorded_exit(&recorded);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, maps_of_one_file_share_an_object);
@@ -423,4 +436,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, adopted_places_outlast_their_files);
 	tcase_add_test(tests, a_recording_whose_date_was_set_back_keeps_its_names);
 	tcase_add_test(tests, a_root_can_bring_its_own_cache);
+	tcase_add_test(tests, a_root_stands_in_for_a_deleted_file);
 }

@@ -130,8 +130,19 @@ START_TEST(bad_usage_and_bad_input_have_their_statuses)
 	assert_contains(annotate("-i - work < perf.data", 0), "cycles: 3 samples");
 }
 
+START_TEST(a_name_matches_without_its_suffix_and_with_parameters)
+{
+	start_recording(NULL);
+	save(0);
+	shell("objcopy --redefine-sym work=work.isra.0 code.so");
+	assert_contains(annotate("work", 0), "work.isra.0 in");
+	assert_contains(annotate("'helper(int) const'", 0), "helper in");
+	assert_contains(annotate("'helper(int)::local'", 1), "found no samples");
+}
+
 void add_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_name_matches_without_its_suffix_and_with_parameters);
 	tcase_add_test(tests, text_shows_source_shares_and_branches);
 	tcase_add_test(tests, json_has_the_sums_of_each_instruction);
 	tcase_add_test(tests, undecodable_counters_are_reported);
