@@ -202,7 +202,7 @@ static void queue_region(struct record_queue *queue, const struct kernel_layout 
 	const struct region *region = &layout->regions.items[index];
 	/* A module's size includes data that newer kernels place elsewhere. */
 	uint64_t room = (index + 1 < layout->regions.count ? region[1].start : UINT64_MAX) - region->start;
-	char path[NAME_MAX];
+	char path[NAME_MAX] = "";
 	struct running_map map = kernel_map(region->start, MIN(region->length, room), path);
 
 	if (!region->is_module) {
