@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/call_graph.h"
 
+#include "analysis/histogram_counts.h"
+
 /* The innermost call of a stack within a group. Stacks share their callers, so each node is expanded once. */
 struct expansion {
 	const struct group *group;
@@ -51,8 +53,8 @@ static struct call *add_frame(struct builder *builder, struct group *group, stru
 		.parent = parent,
 		.dso = dso,
 		.symbol = symbol,
-		.row = histogram->flags & PFA_HISTOGRAM_CHILDREN ? histogram_row(histogram, &key)
-								 : histogram_find_row(histogram, &key),
+		.row = histogram->flags & PFA_HISTOGRAM_CHILDREN ? intern_row(histogram, &key)
+								 : find_row(histogram, &key, hash_row(&key)),
 		.flags = (node->flags & (PFA_FRAME_STITCHED | PFA_FRAME_KERNEL)) | flags_of_function(dso, symbol),
 	};
 
@@ -141,6 +143,7 @@ static void add_stack(struct builder *builder, const struct stack_count *count)
 	*hit = (struct hit){row->hits, leaf, count->weight};
 	row->hits = hit;
 	weight_add(&leaf->self, count->weight);
+	weight_add(&row->self, count->weight);
 	/* A precise event's address can lie outside its own chain. */
 	while (own && own->row != row)
 		own = own->parent;
@@ -187,6 +190,9 @@ void call_graph_build(pfa_histogram *histogram)
 	struct builder builder = {.histogram = histogram};
 	size_t position = 0;
 
+	for (struct row *row; (row = table_next(&histogram->rows, &position));)
+		row->self = (struct weight){0};
+	position = 0;
 	for (const struct stack_count *count;
 	     !histogram->context->exhausted && (count = table_next(&histogram->stack_counts, &position));)
 		add_stack(&builder, count);

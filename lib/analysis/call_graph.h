@@ -25,7 +25,7 @@ struct hit {
 	struct weight weight;
 };
 
-/* Also sets the children totals, and with PFA_HISTOGRAM_CHILDREN adds the rows that are only callers. */
+/* Also sets the rows' totals, and with PFA_HISTOGRAM_CHILDREN adds the rows that are only callers. */
 void call_graph_build(pfa_histogram *histogram);
 
 #endif

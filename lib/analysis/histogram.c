@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A histogram's keys, options and lifetime. */
-#include "analysis/histogram.h"
+#include "analysis/histogram_counts.h"
 
 #include "base/sized.h"
 #include "session/session.h"
@@ -136,7 +136,6 @@ void pfa_histogram_put(pfa_histogram *histogram)
 	}
 	free(histogram->tables.items);
 	free(histogram->table_of_event.items);
-	free(histogram->reduced.items);
 	free(histogram->tree.items);
 	pfa_filter_put(histogram->filter);
 	stack_table_put(histogram->stacks);

@@ -7,7 +7,7 @@
 
 #include <perfanalysis/histogram.h>
 
-enum { KEY_COUNT = PFA_KEY_BLOCK + 1, RECENT_GROUPS = 16 };
+enum { KEY_COUNT = PFA_KEY_BLOCK + 1, RECENT_GROUPS = 16, BATCH_SIZE = 32 };
 
 #define KEY_BIT(key) (1U << PFA_KEY_##key)
 
@@ -44,8 +44,9 @@ struct row_key {
 };
 
 struct row {
-	struct row_key key;
+	/* With stacks, their sum as of the last sort or decay. It shares a cache line with the usual keys. */
 	struct weight self;
+	struct row_key key;
 	uint64_t block_start;
 	/* Set with the call graph. */
 	struct weight children;
@@ -54,11 +55,24 @@ struct row {
 	size_t times_on_path;
 };
 
-/* The samples of one row that have one stack, which it holds. */
+/* 128 seeded bits that stand for a row and a stack, so that a known pair is found without interning either. */
+struct fingerprint {
+	uint64_t hash, check;
+};
+
+/* Samples of one row that have one stack, which it holds. */
 struct stack_count {
+	uint64_t check; /* The half of its fingerprint that is not its hash. */
 	struct row *row;
 	struct stack_node *stack;
 	struct weight weight;
+};
+
+/* A sample that is yet to be counted. It holds its object. */
+struct batched_sample {
+	struct group *group;
+	pfa_dso *dso;
+	uint64_t offset, period;
 };
 
 /* One event's rows. `lent` is as of the last sort, and `rows` gives the source of each of `lent_rows`. */
@@ -93,19 +107,18 @@ struct pfa_histogram {
 	struct table groups, rows, stack_counts;
 	struct pool group_pool, row_pool, stack_count_pool;
 	struct group *recent_groups[RECENT_GROUPS];
-	struct raw_stack reduced;
+	struct batched_sample batch[BATCH_SIZE];
+	size_t batch_count;
 
 	struct arena graph; /* See analysis/call_graph.h. */
 	ARRAY(pfa_tree_node) tree;
 };
 
-/* These intern, and return NULL if memory ran out. */
-struct group *histogram_group(pfa_histogram *histogram, const struct group *key);
-struct row *histogram_row(pfa_histogram *histogram, const struct row_key *key);
+/* NULL if memory ran out. */
 struct event_table *histogram_add_table(pfa_histogram *histogram, const char *name);
 
-struct row *histogram_find_row(const pfa_histogram *histogram, const struct row_key *key);
-void histogram_count_stack(pfa_histogram *histogram, struct row *row, struct stack_node *stack, struct weight weight);
+/* Counts the samples that are waiting. Due before anything reads the rows. */
+void histogram_count_batch(pfa_histogram *histogram);
 
 /* Gives each event of the session a table. */
 void histogram_learn_events(pfa_histogram *histogram, const pfa_environment *environment);
@@ -143,9 +156,6 @@ static inline bool histogram_uses_lines(const pfa_histogram *histogram)
 
 /* Ends the loans of the last sort. */
 void histogram_forget_sort(pfa_histogram *histogram);
-
-/* Releases every row and stack count. */
-void histogram_release_counts(pfa_histogram *histogram);
 
 /* Orders by what a user sees, never by address in memory. NULL comes last. */
 int compare_objects(const pfa_dso *left, const pfa_dso *right);

@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The groups, rows and stack counts of a histogram: finding them, counting samples into them, and letting them go. */
-#include "analysis/filter.h"
-#include "analysis/histogram.h"
+/* The groups, rows and stack counts of a histogram: making them and letting them go. */
+#include "analysis/histogram_counts.h"
 
-ALWAYS_INLINE bool same_group(const void *item, const void *key)
-{
-	const struct group *left = item, *right = key;
-
-	return left->comm == right->comm && left->table == right->table && left->pid == right->pid &&
-	       left->tid == right->tid && left->cpu == right->cpu;
-}
+#include <string.h>
 
 struct group *histogram_group(pfa_histogram *histogram, const struct group *key)
 {
@@ -26,32 +19,7 @@ struct group *histogram_group(pfa_histogram *histogram, const struct group *key)
 	return group;
 }
 
-ALWAYS_INLINE uint64_t hash_row(const struct row_key *key)
-{
-	uint64_t from = (key->symbol ? (uintptr_t)key->symbol : (uintptr_t)key->dso) + ((uint64_t)key->line << 32);
-	uint64_t to = key->symbol_to ? (uintptr_t)key->symbol_to : (uintptr_t)key->dso_to;
-	uint64_t rest = (uintptr_t)key->group + ((uint64_t)key->cycles << 48) + ((uint64_t)key->branch_flags << 46);
-
-	return hash_number(hash_number(from) + key->offset + rest * UINT64_C(0x9e3779b97f4a7c15) +
-			   (to + (uintptr_t)key->file) * UINT64_C(0xc2b2ae3d27d4eb4f));
-}
-
-ALWAYS_INLINE bool same_row(const void *item, const void *key)
-{
-	const struct row_key *left = &((const struct row *)item)->key, *right = key;
-
-	return left->group == right->group && left->dso == right->dso && left->symbol == right->symbol &&
-	       left->offset == right->offset && left->file == right->file && left->dso_to == right->dso_to &&
-	       left->symbol_to == right->symbol_to && left->line == right->line &&
-	       left->branch_flags == right->branch_flags && left->cycles == right->cycles;
-}
-
-struct row *histogram_find_row(const pfa_histogram *histogram, const struct row_key *key)
-{
-	return table_find(&histogram->rows, hash_row(key), same_row, key);
-}
-
-static NEVER_INLINE struct row *add_row(pfa_histogram *histogram, struct row_key key)
+struct row *histogram_add_row(pfa_histogram *histogram, struct row_key key)
 {
 	struct row *row = pool_allocate(histogram->context, &histogram->row_pool, sizeof *row);
 
@@ -65,217 +33,26 @@ static NEVER_INLINE struct row *add_row(pfa_histogram *histogram, struct row_key
 	return row;
 }
 
-ALWAYS_INLINE struct row *intern_row(pfa_histogram *histogram, const struct row_key *key)
+struct stack_count *histogram_add_stack_count(pfa_histogram *histogram, struct fingerprint print, struct row *row,
+					      struct stack_node *stack)
 {
-	struct row *row = table_find(&histogram->rows, hash_row(key), same_row, key);
+	struct stack_count *count =
+		row && stack ? pool_allocate(histogram->context, &histogram->stack_count_pool, sizeof *count) : NULL;
 
-	return LIKELY(row) ? row : add_row(histogram, *key);
-}
-
-struct row *histogram_row(pfa_histogram *histogram, const struct row_key *key)
-{
-	return intern_row(histogram, key);
-}
-
-ALWAYS_INLINE bool same_stack_count(const void *item, const void *key)
-{
-	const struct stack_count *left = item, *right = key;
-
-	return left->row == right->row && left->stack == right->stack;
+	if (!count || !table_insert(histogram->context, &histogram->stack_counts, print.hash, count))
+		return NULL;
+	*count = (struct stack_count){print.check, row, stack, {0, 0}};
+	stack_node_hold(stack);
+	return count;
 }
 
 void histogram_count_stack(pfa_histogram *histogram, struct row *row, struct stack_node *stack, struct weight weight)
 {
-	const struct stack_count key = {row, stack, weight};
-	uint64_t hash = hash_pair((uintptr_t)row, (uintptr_t)stack);
-	struct stack_count *count = table_find(&histogram->stack_counts, hash, same_stack_count, &key);
+	const struct fingerprint print = extend_fingerprint(start_fingerprint(row), (uintptr_t)stack);
+	struct stack_count *count = find_stack_count(histogram, print);
 
-	if (LIKELY(count)) {
+	if (count || (count = histogram_add_stack_count(histogram, print, row, stack)))
 		weight_add(&count->weight, weight);
-		return;
-	}
-	count = pool_allocate(histogram->context, &histogram->stack_count_pool, sizeof *count);
-	if (!count || !table_insert(histogram->context, &histogram->stack_counts, hash, count))
-		return;
-	*count = key;
-	stack_node_hold(stack);
-}
-
-ALWAYS_INLINE struct group *group_of(pfa_histogram *histogram, const pfa_sample *sample)
-{
-	const uint32_t bits = histogram->key_bits;
-	const struct group key = {
-		.comm = bits & KEY_BIT(COMM) ? sample->session->sample_comm : NULL,
-		.table = histogram->table_of_event.items[sample->event->index],
-		.pid = bits & KEY_BIT(PID) ? sample->pid : -1,
-		.tid = bits & KEY_BIT(TID) ? sample->tid : -1,
-		.cpu = bits & KEY_BIT(CPU) ? sample->cpu : -1,
-	};
-	struct group **recent = &histogram->recent_groups[((uint32_t)sample->tid + key.table) % RECENT_GROUPS];
-
-	return LIKELY(*recent && same_group(*recent, &key)) ? *recent : (*recent = histogram_group(histogram, &key));
-}
-
-/* Most stacks differ only in where their functions were, so leaving that out saves most of the time and memory. */
-static struct stack_node *intern_stack(pfa_histogram *histogram, const pfa_sample *sample)
-{
-	const struct raw_stack *raw = sample_raw_stack(sample);
-	struct raw_stack *reduced = &histogram->reduced;
-
-	if (histogram->keeps_places)
-		return stack_table_intern(histogram->stacks, raw);
-	if (!array_reserve(histogram->context, reduced, raw->count))
-		return NULL;
-	reduced->count = raw->count;
-
-	struct raw_frame *copy = reduced->items;
-
-	for (const struct raw_frame *frame = raw->items, *end = frame + raw->count; frame < end; frame++, copy++) {
-		copy->place = frame->place ? place_of_function(frame->place) : NULL;
-		copy->flags = frame->flags & ~(uint32_t)PFA_FRAME_RETURN_ADDRESS;
-	}
-	return stack_table_intern(histogram->stacks, reduced);
-}
-
-ALWAYS_INLINE struct row_key key_of(const pfa_histogram *histogram, struct group *group, struct place *place,
-				    uint64_t address)
-{
-	const uint32_t bits = histogram->key_bits;
-	struct row_key key = histogram_frame_key(
-		histogram, group, place,
-		place && (bits & (KEY_BIT(SYMBOL) | KEY_BIT(SYMBOL_FROM))) ? place_symbol(place) : NULL,
-		place && (bits & KEY_BIT(SRCLINE)) ? place_levels(place) : NULL);
-
-	if (!place && (bits & KEY_BIT(ADDRESS)))
-		key.offset = address;
-	return key;
-}
-
-static void count_as_filtered(pfa_histogram *histogram, const pfa_sample *sample, struct weight weight)
-{
-	weight_add(&histogram->tables.items[histogram->table_of_event.items[sample->event->index]]->filtered, weight);
-}
-
-ALWAYS_INLINE void count_sample(pfa_histogram *histogram, const pfa_sample *sample)
-{
-	const struct weight weight = {1, sample->period};
-	struct place resolved, *place;
-
-	/* Interning is needed only to keep lines, and pays only if the stack has just done it. Names cost a file. */
-	if (LIKELY((histogram->key_bits & (KEY_BIT(SYMBOL) | KEY_BIT(SRCLINE))) == KEY_BIT(SYMBOL) &&
-		   !histogram->keeps_stacks))
-		place = sample_resolve(sample, &resolved) ? &resolved : NULL;
-	else
-		place = histogram->key_bits >= KEY_BIT(DSO) || histogram->filter ? sample_leaf(sample).place : NULL;
-	if (histogram->filter &&
-	    !(filter_passes_context(histogram->filter, sample) && filter_passes_place(histogram->filter, place))) {
-		count_as_filtered(histogram, sample, weight);
-		return;
-	}
-
-	struct group *group = group_of(histogram, sample);
-	const struct row_key key = key_of(histogram, group, place, sample->ip);
-	struct row *row = LIKELY(group) ? intern_row(histogram, &key) : NULL;
-
-	if (UNLIKELY(!row))
-		return;
-	weight_add(&row->self, weight);
-
-	struct stack_node *stack = histogram->keeps_stacks ? intern_stack(histogram, sample) : NULL;
-
-	if (stack)
-		histogram_count_stack(histogram, row, stack, weight);
-}
-
-/* The block that a branch ends starts at the target of the branch before, if no branch in between went unrecorded. */
-static void note_block_start(struct row *row, const pfa_sample *sample, size_t index, struct place *end)
-{
-	if (index + 1 >= sample->branch_count ||
-	    !(sample->session->sample.layout->public.branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
-		return;
-
-	struct place *start = sample_raw_branch(sample, index + 1).to.place;
-
-	if (start && start->dso == end->dso && start->offset <= end->offset &&
-	    place_symbol(start) == place_symbol(end) && (row->block_start == 0 || start->offset < row->block_start))
-		row->block_start = start->offset;
-}
-
-static void count_branches(pfa_histogram *histogram, const pfa_sample *sample)
-{
-	const uint32_t bits = histogram->key_bits;
-	const bool context_passes = filter_passes_context(histogram->filter, sample);
-	struct group *group = group_of(histogram, sample);
-
-	for (size_t i = 0; group && i < sample->branch_count; i++) {
-		const struct raw_branch branch = sample_raw_branch(sample, i);
-		struct place *from = branch.from.place, *to = branch.to.place;
-		const struct weight weight = {1, bits & KEY_BIT(BLOCK) ? branch.cycles : 1};
-
-		if ((bits & KEY_BIT(BLOCK)) && (branch.cycles == 0 || !from))
-			continue;
-		if (histogram->filter && !(context_passes && (filter_passes_place(histogram->filter, from) ||
-							      filter_passes_place(histogram->filter, to)))) {
-			count_as_filtered(histogram, sample, weight);
-			continue;
-		}
-
-		struct row_key key = key_of(histogram, group, from, branch.from.address);
-
-		if (to && (bits & (KEY_BIT(DSO_TO) | KEY_BIT(SYMBOL_TO))))
-			key.dso_to = to->dso;
-		if (to && (bits & KEY_BIT(SYMBOL_TO)))
-			key.symbol_to = place_symbol(to);
-		if (bits & KEY_BIT(MISPREDICT))
-			key.branch_flags = branch.flags & PFA_BRANCH_MISPREDICTED ? PFA_BRANCH_MISPREDICTED
-										  : branch.flags & PFA_BRANCH_PREDICTED;
-		if (bits & KEY_BIT(CYCLES))
-			key.cycles = branch.cycles;
-
-		struct row *row = intern_row(histogram, &key);
-
-		if (UNLIKELY(!row))
-			return;
-		weight_add(&row->self, weight);
-		if (bits & KEY_BIT(BLOCK))
-			note_block_start(row, sample, i, from);
-	}
-}
-
-pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample, pfa_error *error)
-{
-	if (UNLIKELY(!histogram || !sample))
-		return fail_null(error);
-
-	const pfa_session *session = sample->session;
-
-	if (UNLIKELY(session->context != histogram->context))
-		return fail(error, PFA_ERROR_ARGUMENT, "the sample is of another session than the histogram");
-	if (UNLIKELY(!histogram->has_seen_sample ||
-		     histogram->table_of_event.count != session->environment.events.count))
-		histogram_learn_events(histogram, &session->environment);
-	histogram->has_seen_sample = true;
-	if (UNLIKELY(histogram->context->exhausted))
-		return fail_memory(error);
-	if (histogram->flags & PFA_HISTOGRAM_BRANCHES)
-		count_branches(histogram, sample);
-	else
-		count_sample(histogram, sample);
-	return context_status(histogram->context, error);
-}
-
-pfa_status pfa_histogram_add_all(pfa_histogram *histogram, pfa_session *session, pfa_error *error)
-{
-	const pfa_sample *sample;
-	pfa_status status = PFA_OK;
-
-	if (!histogram || !session)
-		return fail_null(error);
-	if (session->context != histogram->context)
-		return fail(error, PFA_ERROR_ARGUMENT, "the histogram was made for another session");
-	while (status == PFA_OK && (status = pfa_session_next_sample(session, &sample, error)) == PFA_OK)
-		status = pfa_histogram_add(histogram, sample, error);
-	return status == PFA_END ? PFA_OK : status;
 }
 
 struct decay {
@@ -341,6 +118,7 @@ pfa_status pfa_histogram_decay(pfa_histogram *histogram, double factor, pfa_erro
 		return fail_null(error);
 	if (!(factor >= 0 && factor <= 1))
 		return fail(error, PFA_ERROR_ARGUMENT, "a decay factor must be from 0 to 1");
+	histogram_count_batch(histogram);
 	histogram_forget_sort(histogram);
 	if (factor == 1)
 		return PFA_OK;
@@ -364,6 +142,8 @@ void histogram_release_counts(pfa_histogram *histogram)
 {
 	size_t position = 0;
 
+	for (size_t i = 0; i < histogram->batch_count; i++)
+		pfa_dso_put(histogram->batch[i].dso);
 	/* A table that goes with the histogram needs no telling. */
 	if (histogram->stacks && histogram->stacks->refs.count > 1) {
 		for (struct stack_count *count; (count = table_next(&histogram->stack_counts, &position));)

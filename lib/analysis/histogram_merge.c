@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Adds one histogram's counts to another, interning what they refer to anew. */
-#include "analysis/histogram.h"
+#include "analysis/histogram_counts.h"
 
 #include <string.h>
 
@@ -71,7 +71,7 @@ static struct text *adopt_text(const struct merge *merge, const struct text *tex
 	return text ? text_intern(merge->into->context, text->chars, text->length) : NULL;
 }
 
-static void merge_row(struct merge *merge, const struct row *original)
+static struct row *merge_row(struct merge *merge, const struct row *original)
 {
 	struct row_key key = original->key;
 	struct group group = *key.group;
@@ -85,15 +85,16 @@ static void merge_row(struct merge *merge, const struct row *original)
 	key.symbol = adopt_symbol(merge, key.symbol);
 	key.symbol_to = adopt_symbol(merge, key.symbol_to);
 
-	struct row *row = key.group ? histogram_row(merge->into, &key) : NULL;
+	struct row *row = key.group ? intern_row(merge->into, &key) : NULL;
 
 	text_put(group.comm);
 	text_put(key.file);
 	if (!note_copy(merge, original, row))
-		return;
+		return NULL;
 	weight_add(&row->self, original->self);
 	if (original->block_start != 0 && (row->block_start == 0 || original->block_start < row->block_start))
 		row->block_start = original->block_start;
+	return row;
 }
 
 static struct stack_node *adopt_stack(struct merge *merge, struct stack_node *node)
@@ -149,17 +150,17 @@ static void merge_counts(struct merge *merge)
 	size_t position = 0;
 
 	adopt_objects(merge);
-	for (const struct row *row; !context->exhausted && (row = table_next(&merge->from->rows, &position));) {
-		if (row->self.samples > 0)
+	if (!merge->from->keeps_stacks) {
+		for (const struct row *row; !context->exhausted && (row = table_next(&merge->from->rows, &position));)
 			merge_row(merge, row);
+		return;
 	}
-	position = 0;
 	for (const struct stack_count *count;
 	     !context->exhausted && (count = table_next(&merge->from->stack_counts, &position));) {
-		struct stack_node *stack = adopt_stack(merge, count->stack);
+		struct row *row = copy_of(merge, count->row);
 
-		if (stack)
-			histogram_count_stack(merge->into, copy_of(merge, count->row), stack, count->weight);
+		histogram_count_stack(merge->into, row ? row : merge_row(merge, count->row),
+				      adopt_stack(merge, count->stack), count->weight);
 	}
 }
 
@@ -174,6 +175,7 @@ pfa_status pfa_histogram_merge(pfa_histogram *histogram, pfa_histogram *other, p
 
 	struct merge merge = {.into = histogram, .from = other, .foreign = histogram->context != other->context};
 
+	histogram_count_batch(other);
 	if (!other->context->exhausted && match_tables(&merge))
 		merge_counts(&merge);
 	free(merge.tables);

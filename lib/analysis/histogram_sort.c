@@ -183,6 +183,7 @@ pfa_status pfa_histogram_sort(pfa_histogram *histogram, pfa_error *error)
 {
 	if (!histogram)
 		return fail_null(error);
+	histogram_count_batch(histogram);
 	histogram_forget_sort(histogram);
 	if (histogram->keeps_stacks)
 		call_graph_build(histogram);

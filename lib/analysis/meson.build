@@ -8,6 +8,7 @@ library_sources += files(
   'disassembler.c',
   'filter.c',
   'histogram.c',
+  'histogram_add.c',
   'histogram_counts.c',
   'histogram_merge.c',
   'histogram_sort.c',

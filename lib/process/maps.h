@@ -53,6 +53,9 @@ bool maps_resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place 
 /* Lends the interned place of an address. NULL outside every map, or if memory ran out. */
 struct place *maps_place_of(pfa_maps *maps, uint64_t address, uint64_t time);
 
+/* The same as place_of_function() of that place, which it does not intern. */
+struct place *maps_function_of(pfa_maps *maps, uint64_t address, uint64_t time);
+
 /* Fills a caller's location. `maps` is NULL where the address belongs to no known address space. */
 pfa_status location_fill(pfa_location *location, pfa_maps *maps, uint64_t address, uint64_t time, pfa_error *error);
 

@@ -14,20 +14,36 @@ struct place_cache {
 	} entries[1 << PLACE_CACHE_BITS];
 };
 
-ALWAYS_INLINE struct place *place_cache_find(struct place_cache *cache, pfa_maps *maps, uint64_t address, uint64_t time)
+ALWAYS_INLINE struct place_cache_entry *place_cache_entry(struct place_cache *cache, uint64_t generation,
+							  uint64_t address)
 {
-	uint64_t mixed = (address + (maps->generation << 40)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct place_cache_entry *entry = &cache->entries[mixed >> (64 - PLACE_CACHE_BITS)];
+	uint64_t mixed = (address + (generation << 40)) * UINT64_C(0x9e3779b97f4a7c15);
 
-	if (LIKELY(entry->address == address && entry->generation == maps->generation))
+	return &cache->entries[mixed >> (64 - PLACE_CACHE_BITS)];
+}
+
+/* Generated code can get another name, or its first, while the maps stay the same. */
+static inline bool place_is_lasting(pfa_maps *maps, uint64_t address, const struct place *place)
+{
+	return !maps->jit || !maps_find(maps, address)->can_hold_generated_code ||
+	       !(maps->jit->names_change || place->dso->names_change);
+}
+
+/* With `by_function` it is the place that stands for the address's function, as maps_function_of() gives it. */
+ALWAYS_INLINE struct place *place_cache_find(struct place_cache *cache, pfa_maps *maps, uint64_t address, uint64_t time,
+					     bool by_function)
+{
+	const uint64_t generation = 2 * maps->generation + by_function;
+	struct place_cache_entry *entry = place_cache_entry(cache, generation, address);
+
+	if (LIKELY(entry->address == address && entry->generation == generation))
 		return entry->place;
 
-	struct place *place = maps_place_of(maps, address, time);
+	struct place *place = by_function ? maps_function_of(maps, address, time) : maps_place_of(maps, address, time);
 
-	/* Generated code can get another name, or its first, while the maps stay the same. */
-	if (!place || !maps->jit || !maps_find(maps, address)->can_hold_generated_code ||
-	    !(maps->jit->names_change || place->dso->names_change))
-		*entry = (struct place_cache_entry){maps->generation, address, place};
+	/* Addresses in no map are mostly the noise at the end of a broken chain, and would crowd the others out. */
+	if (place && place_is_lasting(maps, address, place))
+		*entry = (struct place_cache_entry){generation, address, place};
 	return place;
 }
 

@@ -11,7 +11,8 @@ struct chunk *chunk_take(struct chunk_pool *pool)
 
 	if (chunk)
 		pool->unused = chunk->next_unused;
-	else if (!(chunk = allocate_uninitialised(pool->context, sizeof *chunk + pool->capacity)))
+	else if (!(chunk = allocate_uninitialised(pool->context,
+						  sizeof *chunk + pool->capacity + 2 * PREFETCH_DISTANCE)))
 		return NULL;
 	*chunk = (struct chunk){.users = 1};
 	pool->in_use++;

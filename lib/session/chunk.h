@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 
+enum { PREFETCH_DISTANCE = 384 };
+
 /* A buffer of records. Its reader and every queued run in it are users; the last gives it back to the pool. */
 struct chunk {
 	struct chunk *next_unused;

@@ -31,8 +31,11 @@ struct raw_frame sample_leaf(const pfa_sample *sample);
 /* Shows the session's stitcher the sample that is about to be delivered. */
 void sample_feed_stitcher(pfa_session *session);
 
-/* The frames of the sample's stack. There is at least one, unless memory ran out. */
-const struct raw_stack *sample_raw_stack(const pfa_sample *sample);
+/*
+ * The frames of the sample's stack. There is at least one, unless memory ran out. With `by_function`, one place
+ * stands for each function: most stacks differ only in where their functions were.
+ */
+const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_function);
 
 struct raw_branch {
 	struct raw_frame from, to;

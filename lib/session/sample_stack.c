@@ -88,10 +88,12 @@ static bool append_kernel_part(pfa_session *session, const struct chain *chain, 
 	       raw_stack_push(session->context, raw, sample_leaf(sample));
 }
 
-static void compose(pfa_session *session, struct raw_stack *raw)
+/* False if it needed more than the recorded chain. */
+static bool compose(pfa_session *session, struct raw_stack *raw)
 {
 	const pfa_sample *sample = &session->sample.public;
 	const struct chain chain = chain_of(sample);
+	bool is_chain = false;
 	uint64_t ring_top;
 
 	raw->count = 0;
@@ -109,20 +111,29 @@ static void compose(pfa_session *session, struct raw_stack *raw)
 	} else {
 		chain_append(session->stacks, &chain, 0, chain.length, raw);
 		sample_restore_leaf_caller(sample, raw);
+		is_chain = raw->count > 0 && !sample->user_registers;
 	}
 	if (raw->count == 0)
 		raw_stack_push(session->context, raw, sample_leaf(sample));
+	return is_chain;
 }
 
-const struct raw_stack *sample_raw_stack(const pfa_sample *sample)
+const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_function)
 {
 	pfa_session *session = sample->session;
+	struct raw_stack *raw = &session->raw_stack;
 
-	if (session->raw_stack_sample != session->statistics.samples) {
-		session->raw_stack_sample = session->statistics.samples;
-		compose(session, &session->raw_stack);
+	if (session->raw_stack_sample == session->statistics.samples && raw->by_function == by_function)
+		return raw;
+	session->raw_stack_sample = session->statistics.samples;
+	raw->by_function = by_function;
+	if (compose(session, raw) || !by_function)
+		return raw;
+	for (struct raw_frame *frame = raw->items, *end = frame + raw->count; frame < end; frame++) {
+		if (frame->place)
+			frame->place = place_of_function(frame->place);
 	}
-	return &session->raw_stack;
+	return raw;
 }
 
 pfa_status pfa_sample_stack(const pfa_sample *sample, pfa_stack **stack, pfa_error *error)
@@ -135,7 +146,7 @@ pfa_status pfa_sample_stack(const pfa_sample *sample, pfa_stack **stack, pfa_err
 	pfa_session *session = sample->session;
 
 	if (session->lent_stack_sample != session->statistics.samples)
-		stack_lend(session->stacks, sample_raw_stack(sample), &session->lent_stack);
+		stack_lend(session->stacks, sample_raw_stack(sample, false), &session->lent_stack);
 	session->lent_stack_sample = session->statistics.samples;
 	if (session->context->exhausted)
 		return fail_memory(error);

@@ -34,8 +34,15 @@ static bool append_run(struct stack_table *table, const struct chain *chain, uin
 		maps = process_maps_of_stack(chain->process, chain->words[*position]);
 	for (; *position < end && chain->words[*position] < PERF_CONTEXT_MAX; ++*position) {
 		uint64_t address = chain->words[*position];
-		struct raw_frame frame = LIKELY(maps) ? stack_table_frame(table, maps, address, flags, chain->time)
-						      : (struct raw_frame){address, NULL, flags};
+		uint64_t instruction = address - ((flags & PFA_FRAME_RETURN_ADDRESS) != 0);
+		struct raw_frame frame = {address, NULL, flags};
+
+		/* Sampled addresses seldom repeat, unlike those of calls. */
+		if (maps && raw->by_function && raw->count == 0)
+			frame.place = maps_function_of(maps, instruction, chain->time);
+		else if (maps && maps_find(maps, instruction))
+			frame.place =
+				place_cache_find(&table->places, maps, instruction, chain->time, raw->by_function);
 
 		if (!raw_stack_push(table->context, raw, frame))
 			return false;

@@ -21,6 +21,8 @@ struct raw_stack {
 	size_t count, capacity;
 	size_t limit;
 	enum pfa_stack_end_code end;
+	bool by_function; /* A recorded chain then gets the places that stand for its functions, which is much cheaper.
+			   */
 };
 
 /* An interned stack: its leaf, and the stack of its callers. It holds its parent and its place's object. */
@@ -84,7 +86,7 @@ ALWAYS_INLINE struct raw_frame stack_table_frame(struct stack_table *table, pfa_
 {
 	uint64_t instruction = address - ((flags & PFA_FRAME_RETURN_ADDRESS) != 0);
 
-	return (struct raw_frame){address, place_cache_find(&table->places, maps, instruction, time), flags};
+	return (struct raw_frame){address, place_cache_find(&table->places, maps, instruction, time, false), flags};
 }
 
 #endif

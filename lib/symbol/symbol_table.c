@@ -9,7 +9,7 @@
 
 #define NO_OWNER UINT32_MAX
 
-enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, RANGES_PER_SLICE = 2, MOST_ALIASES = 4096 };
+enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, SLICES_PER_RANGE = 2, MOST_ALIASES = 4096 };
 
 bool symbol_table_own(pfa_context *context, struct symbol_table *table, char *strings)
 {
@@ -164,7 +164,7 @@ static void slice(pfa_context *context, struct symbol_table *table)
 {
 	uint64_t span = table->ranges[table->range_count - 1].start - table->ranges[0].start;
 
-	while (table->slice_shift < 63 && span >> table->slice_shift > table->range_count / RANGES_PER_SLICE)
+	while (table->slice_shift < 63 && span >> table->slice_shift > table->range_count * SLICES_PER_RANGE)
 		table->slice_shift++;
 
 	size_t count = (size_t)(span >> table->slice_shift) + 1, range = 0;

@@ -154,7 +154,7 @@ START_TEST(a_real_recording_gets_its_names)
 	if (_i == 1)
 		skip_without_feature(PFA_FEATURE_ZSTD);
 	shell("cc -g \"$SOURCE_ROOT/examples/workload.c\" -o workload && perf record -q -N --no-bpf-event -e "
-	      "cpu-clock:u %s ./workload 5",
+	      "cpu-clock:u -o perf.data %s ./workload 5",
 	      options[_i]);
 	assert_contains(shell(PROGRAMS "pfa-report --format folded 2>&1"), ";main;make_text;make_word ");
 	assert_contains(shell(PROGRAMS "top_symbols"), "%  make_word\n");
