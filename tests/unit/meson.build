@@ -15,6 +15,7 @@ unit_tests = [
   'histogram',
   'jit',
   'kernel',
+  'limits',
   'lines',
   'live',
   'live_events',
