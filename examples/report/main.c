@@ -233,6 +233,9 @@ static pfa_histogram *count_samples(struct report *report, struct input *input)
 	for (; sample && input->status == PFA_OK; sample = input_next(input)) {
 		last = sample->time;
 		input->status = pfa_histogram_add(histogram, sample, &input->error);
+		/* Only progress and a pprof profile's time need a look at each sample. */
+		if (input->status == PFA_OK && !input->shows_progress && report->options.format != FORMAT_PPROF)
+			input->status = pfa_histogram_add_all(histogram, input->session, &input->error);
 	}
 	note_span(report, input, first, last);
 	if (!report->style.branches && !report->sort && report->options.format == FORMAT_TEXT &&

@@ -129,6 +129,7 @@ void pfa_histogram_put(pfa_histogram *histogram)
 	if (!histogram || !refcount_drop(&histogram->refs))
 		return;
 	histogram_forget_sort(histogram);
+	histogram_release_chains(histogram);
 	histogram_release_counts(histogram);
 	for (size_t i = 0; i < histogram->tables.count; i++) {
 		text_put(histogram->tables.items[i]->name);

@@ -7,7 +7,7 @@
 
 #include <perfanalysis/histogram.h>
 
-enum { KEY_COUNT = PFA_KEY_BLOCK + 1, RECENT_GROUPS = 16, BATCH_SIZE = 32 };
+enum { KEY_COUNT = PFA_KEY_BLOCK + 1, RECENT_GROUPS = 16, BATCH_SIZE = MOST_SYMBOL_QUESTIONS };
 
 #define KEY_BIT(key) (1U << PFA_KEY_##key)
 
@@ -68,11 +68,18 @@ struct stack_count {
 	struct weight weight;
 };
 
-/* A sample that is yet to be counted. It holds its object. */
+/* A sample that is yet to be counted. Its question holds its object. */
 struct batched_sample {
 	struct group *group;
-	pfa_dso *dso;
-	uint64_t offset, period;
+	uint64_t period;
+};
+
+/* The row of a branch that was counted lately. The generations tell that the maps are still the same. */
+struct recent_branch {
+	uint64_t from, to, flags;
+	uint64_t generation, kernel_generation;
+	const struct group *group;
+	struct row *row;
 };
 
 /* One event's rows. `lent` is as of the last sort, and `rows` gives the source of each of `lent_rows`. */
@@ -108,7 +115,10 @@ struct pfa_histogram {
 	struct pool group_pool, row_pool, stack_count_pool;
 	struct group *recent_groups[RECENT_GROUPS];
 	struct batched_sample batch[BATCH_SIZE];
+	struct symbol_question batch_questions[BATCH_SIZE];
 	size_t batch_count;
+	struct chain_batch *chains;
+	struct recent_branch *recent_branches; /* Made for the first branch, and dropped with any row. */
 
 	struct arena graph; /* See analysis/call_graph.h. */
 	ARRAY(pfa_tree_node) tree;

@@ -126,6 +126,8 @@ pfa_status pfa_histogram_decay(pfa_histogram *histogram, double factor, pfa_erro
 	for (struct row *row; (row = table_next(&histogram->rows, &position));)
 		row->self = scaled(row->self, histogram->keeps_stacks ? 0 : factor);
 	table_remove_if(&histogram->stack_counts, fade_stack_count, &(struct decay){histogram, factor});
+	free(histogram->recent_branches);
+	histogram->recent_branches = NULL;
 	table_remove_if(&histogram->rows, drop_row_if_empty, &histogram->row_pool);
 	table_remove_if(&histogram->groups, drop_group_if_empty, &histogram->group_pool);
 	memset(histogram->recent_groups, 0, sizeof histogram->recent_groups);
@@ -143,7 +145,7 @@ void histogram_release_counts(pfa_histogram *histogram)
 	size_t position = 0;
 
 	for (size_t i = 0; i < histogram->batch_count; i++)
-		pfa_dso_put(histogram->batch[i].dso);
+		pfa_dso_put(histogram->batch_questions[i].dso);
 	/* A table that goes with the histogram needs no telling. */
 	if (histogram->stacks && histogram->stacks->refs.count > 1) {
 		for (struct stack_count *count; (count = table_next(&histogram->stack_counts, &position));)
@@ -155,6 +157,7 @@ void histogram_release_counts(pfa_histogram *histogram)
 	position = 0;
 	for (struct group *group; (group = table_next(&histogram->groups, &position));)
 		text_put(group->comm);
+	free(histogram->recent_branches);
 	table_exit(&histogram->stack_counts);
 	table_exit(&histogram->rows);
 	table_exit(&histogram->groups);

@@ -22,7 +22,7 @@ ALWAYS_INLINE uint64_t hash_row(const struct row_key *key)
 	uint64_t to = key->symbol_to ? (uintptr_t)key->symbol_to : (uintptr_t)key->dso_to;
 	uint64_t rest = (uintptr_t)key->group + ((uint64_t)key->cycles << 48) + ((uint64_t)key->branch_flags << 46);
 
-	return hash_number(hash_number(from) + key->offset + rest * UINT64_C(0x9e3779b97f4a7c15) +
+	return hash_number(key->offset + from * UINT64_C(0xa0761d6478bd642f) + rest * UINT64_C(0x9e3779b97f4a7c15) +
 			   (to + (uintptr_t)key->file) * UINT64_C(0xc2b2ae3d27d4eb4f));
 }
 
@@ -88,5 +88,6 @@ void histogram_count_stack(pfa_histogram *histogram, struct row *row, struct sta
 
 /* Releases every row and stack count. */
 void histogram_release_counts(pfa_histogram *histogram);
+void histogram_release_chains(pfa_histogram *histogram);
 
 #endif

@@ -9,8 +9,10 @@ library_sources += files(
   'filter.c',
   'histogram.c',
   'histogram_add.c',
+  'histogram_branches.c',
   'histogram_counts.c',
   'histogram_merge.c',
   'histogram_sort.c',
+  'histogram_stacks.c',
   'x86_length.c',
 )

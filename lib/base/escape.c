@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <perfanalysis/common.h>
 #include <stdbool.h>
+#include <string.h>
 
 /*
  * The length of the UTF-8 character at `bytes`, or 0 if it is malformed. The C library's decoder follows the
@@ -45,7 +46,14 @@ size_t pfa_text_escape(const char *text, uint32_t flags, char *buffer, size_t ca
 
 	if (!buffer)
 		capacity = 0;
-	while (*next) {
+	/* Nearly every name is printable ASCII throughout. */
+	while (next[total] >= ' ' && next[total] <= '~')
+		total++;
+	if (capacity > 0) {
+		written = total < capacity ? total : capacity - 1;
+		memcpy(buffer, next, written);
+	}
+	for (next += total; *next;) {
 		uint32_t character;
 		size_t length = decode(next, &character);
 		bool plain = length > 0 && ((flags & PFA_ESCAPE_KEEP_CONTROLS) || !is_control(character));

@@ -56,16 +56,11 @@ ALWAYS_INLINE void *table_find_number(const struct table *table, uint64_t number
 	return table_find(table, hash_number(number), NULL, NULL);
 }
 
-/* Hints that a lookup will follow. The second should come a while after the first. */
-ALWAYS_INLINE void table_prefetch_slot(const struct table *table, uint64_t hash)
+/* Hints that a lookup will follow. */
+ALWAYS_INLINE void table_prefetch(const struct table *table, uint64_t hash)
 {
 	if (LIKELY(table->slots))
 		__builtin_prefetch(&table->slots[hash & (table->capacity - 1)]);
-}
-
-ALWAYS_INLINE void table_prefetch_item(const struct table *table, uint64_t hash)
-{
-	__builtin_prefetch(table_find(table, hash, NULL, NULL));
 }
 
 /* False if memory ran out. */

@@ -2,6 +2,7 @@
 #include "export/export.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct folder {
 	struct exporter *exporter;
@@ -21,7 +22,11 @@ static void add_frame(struct folder *folder)
 		number--;
 	if (folder->path.count > 0)
 		buffer_add_text(&folder->path, ";");
-	for (size_t i = 0; i < label->count; i++) {
+
+	bool is_plain = label->count == 0 ||
+			(!memchr(label->items, ';', label->count) && (number == 0 || label->items[number - 1] != ' '));
+
+	for (size_t i = 0; !is_plain && i < label->count; i++) {
 		if (label->items[i] == ';' || (label->items[i] == ' ' && i + 1 == number)) {
 			buffer_add(&folder->path, label->items + done, i - done);
 			buffer_format(&folder->path, "\\x%02x", label->items[i]);

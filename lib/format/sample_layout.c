@@ -179,8 +179,20 @@ static ptrdiff_t decode_variant(struct decoded_sample *sample, struct cursor res
 	return cursor->overrun ? -1 : (ptrdiff_t)cursor_left(cursor);
 }
 
-bool sample_decode_rest(struct decoded_sample *sample, struct cursor rest, struct record_scratch *scratch)
+bool sample_decode_rest(struct decoded_sample *sample, const uint8_t *bytes, size_t size, bool swapped,
+			struct record_scratch *scratch)
 {
+	const uint64_t *words = (uintptr_t)bytes % sizeof *words == 0 ? (const void *)bytes : NULL;
+
+	/* A native, aligned chain and nothing else is what most samples with stacks are. */
+	if (LIKELY((sample->layout->public.sample_type & ~(uint64_t)FIXED_SAMPLE_FIELDS) == PERF_SAMPLE_CALLCHAIN &&
+		   !swapped && words && size >= sizeof *words && words[0] < size / sizeof *words)) {
+		sample->public.callchain = words + 1;
+		sample->public.callchain_length = (uint32_t)words[0];
+		return true;
+	}
+
+	const struct cursor rest = cursor_over(bytes, size, swapped);
 	ptrdiff_t left_over = decode_variant(sample, rest, scratch, AS_DESCRIBED);
 
 	if (LIKELY(left_over == 0) || !(sample->layout->public.sample_type & PERF_SAMPLE_BRANCH_STACK))

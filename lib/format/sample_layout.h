@@ -31,8 +31,9 @@ struct record_scratch {
 /* Sets the fields that an event does not sample, which then stay as they are from sample to sample. */
 void sample_layout_switch(struct decoded_sample *sample, const struct event *event);
 
-/* Decodes what follows the period, from `rest` on. */
-bool sample_decode_rest(struct decoded_sample *sample, struct cursor rest, struct record_scratch *scratch);
+/* Decodes what follows the period. */
+bool sample_decode_rest(struct decoded_sample *sample, const uint8_t *bytes, size_t size, bool swapped,
+			struct record_scratch *scratch);
 
 /* False if the record is too short for its fields. */
 ALWAYS_INLINE bool sample_decode(const pfa_environment *environment, const struct event *event,
@@ -72,8 +73,7 @@ ALWAYS_INLINE bool sample_decode(const pfa_environment *environment, const struc
 	if (type & PERF_SAMPLE_PERIOD)
 		out->period = load_u64(next, swapped), next += 8;
 	return !(type & ~(uint64_t)FIXED_SAMPLE_FIELDS) ||
-	       sample_decode_rest(sample, cursor_over(next, (size_t)record->size - event->fixed_sample_size, swapped),
-				  scratch);
+	       sample_decode_rest(sample, next, (size_t)record->size - event->fixed_sample_size, swapped, scratch);
 }
 
 /* A field of a branch's flags, by its position on a little-endian machine. Others lay bitfields out mirrored. */

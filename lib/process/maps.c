@@ -194,15 +194,7 @@ struct place *maps_function_of(pfa_maps *maps, uint64_t address, uint64_t time)
 {
 	struct place resolved;
 
-	if (!maps_resolve(maps, address, time, &resolved))
-		return NULL;
-
-	struct place *known = resolved.symbol ? resolved.symbol->representative : resolved.dso->unnamed_representative;
-
-	if (LIKELY(known))
-		return known;
-
-	struct place *first = place_intern(resolved.dso, resolved.offset, time);
-
-	return first ? place_of_function(first) : NULL;
+	return maps_resolve(maps, address, time, &resolved)
+		       ? function_place(resolved.dso, resolved.symbol, resolved.offset, time)
+		       : NULL;
 }

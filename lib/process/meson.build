@@ -5,5 +5,6 @@ library_sources += files(
   'map_tree.c',
   'mapping.c',
   'maps.c',
+  'place_cache.c',
   'thread.c',
 )

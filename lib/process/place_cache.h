@@ -22,12 +22,21 @@ ALWAYS_INLINE struct place_cache_entry *place_cache_entry(struct place_cache *ca
 	return &cache->entries[mixed >> (64 - PLACE_CACHE_BITS)];
 }
 
+ALWAYS_INLINE void place_cache_prefetch(struct place_cache *cache, const pfa_maps *maps, uint64_t address,
+					bool by_function)
+{
+	__builtin_prefetch(place_cache_entry(cache, 2 * maps->generation + by_function, address));
+}
+
 /* Generated code can get another name, or its first, while the maps stay the same. */
 static inline bool place_is_lasting(pfa_maps *maps, uint64_t address, const struct place *place)
 {
 	return !maps->jit || !maps_find(maps, address)->can_hold_generated_code ||
 	       !(maps->jit->names_change || place->dso->names_change);
 }
+
+struct place *place_cache_fill(struct place_cache_entry *entry, uint64_t generation, pfa_maps *maps, uint64_t address,
+			       uint64_t time, bool by_function);
 
 /* With `by_function` it is the place that stands for the address's function, as maps_function_of() gives it. */
 ALWAYS_INLINE struct place *place_cache_find(struct place_cache *cache, pfa_maps *maps, uint64_t address, uint64_t time,
@@ -39,12 +48,7 @@ ALWAYS_INLINE struct place *place_cache_find(struct place_cache *cache, pfa_maps
 	if (LIKELY(entry->address == address && entry->generation == generation))
 		return entry->place;
 
-	struct place *place = by_function ? maps_function_of(maps, address, time) : maps_place_of(maps, address, time);
-
-	/* Addresses in no map are mostly the noise at the end of a broken chain, and would crowd the others out. */
-	if (place && place_is_lasting(maps, address, place))
-		*entry = (struct place_cache_entry){generation, address, place};
-	return place;
+	return place_cache_fill(entry, generation, maps, address, time, by_function);
 }
 
 #endif

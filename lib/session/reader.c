@@ -17,7 +17,8 @@ bool reader_init(struct reader *reader, pfa_source *source, pfa_environment *env
 		.environment = environment,
 		.streams = allocate_array(environment->context, count, sizeof *reader->streams),
 		.memory_limit = memory_limit,
-		.pool = {environment->context, count == 1 ? CHUNK_OF_ONE_STREAM : CHUNK_OF_MANY_STREAMS, 0, NULL},
+		.pool = {.context = environment->context,
+			 .capacity = count == 1 ? CHUNK_OF_ONE_STREAM : CHUNK_OF_MANY_STREAMS},
 		.failure = LOCAL_ERROR,
 	};
 	if (!reader->streams)

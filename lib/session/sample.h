@@ -37,6 +37,15 @@ void sample_feed_stitcher(pfa_session *session);
  */
 const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_function);
 
+/* True if the recorded chain is all of the stack, starts at the sampled address, and is of the current maps. */
+ALWAYS_INLINE bool sample_is_plain_chain(const pfa_sample *sample)
+{
+	return sample->callchain_length >= 2 && sample->callchain[1] == sample->ip && sample->ip < PERF_CONTEXT_MAX &&
+	       sample->callchain[0] == (sample->mode == PFA_MODE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER) &&
+	       !(sample->session->sample.layout->public.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+	       !sample->user_registers && !sample->thread->process->maps_before_exec;
+}
+
 struct raw_branch {
 	struct raw_frame from, to;
 	uint32_t flags; /* pfa_branch_flag bits, without PFA_BRANCH_UNDECODABLE_COUNTERS. */

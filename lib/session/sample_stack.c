@@ -8,8 +8,12 @@
 
 static struct chain chain_of(const pfa_sample *sample)
 {
-	return (struct chain){sample->callchain, sample->callchain_length, sample->session->machine.kernel_maps,
-			      sample->thread->process, sample->time};
+	return (struct chain){sample->callchain,
+			      sample->callchain_length,
+			      sample->session->machine.kernel_maps,
+			      sample->thread->process,
+			      sample->time,
+			      NULL};
 }
 
 /* The user address above which the ring's calls lie. False if the sample has no such ring, or no user side. */
@@ -88,12 +92,12 @@ static bool append_kernel_part(pfa_session *session, const struct chain *chain, 
 	       raw_stack_push(session->context, raw, sample_leaf(sample));
 }
 
-/* False if it needed more than the recorded chain. */
+/* True if every frame came from a part that heeds raw->by_function. */
 static bool compose(pfa_session *session, struct raw_stack *raw)
 {
 	const pfa_sample *sample = &session->sample.public;
 	const struct chain chain = chain_of(sample);
-	bool is_chain = false;
+	bool is_heeded = false;
 	uint64_t ring_top;
 
 	raw->count = 0;
@@ -105,17 +109,18 @@ static bool compose(pfa_session *session, struct raw_stack *raw)
 		    (session->sample_was_fed && stitcher_has_tail(session->stitcher)))) {
 		if (append_kernel_part(session, &chain, raw))
 			append_ring(session, ring_top, raw);
+		is_heeded = session->sample_was_fed && sample->mode == PFA_MODE_USER && raw->count > 0;
 	} else if (sample_needs_unwinding(sample)) {
 		if (append_kernel_part(session, &chain, raw))
 			sample_unwind(sample, raw);
 	} else {
 		chain_append(session->stacks, &chain, 0, chain.length, raw);
 		sample_restore_leaf_caller(sample, raw);
-		is_chain = raw->count > 0 && !sample->user_registers;
+		is_heeded = raw->count > 0 && !sample->user_registers;
 	}
 	if (raw->count == 0)
 		raw_stack_push(session->context, raw, sample_leaf(sample));
-	return is_chain;
+	return is_heeded;
 }
 
 const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_function)

@@ -20,35 +20,52 @@ static bool was_interrupted(const struct raw_frame *callee)
 	return symbol && symbol->interrupt_entry;
 }
 
-/* Appends one address space's run of frames. The first was sampled or interrupted; the others are returned to. */
-static bool append_run(struct stack_table *table, const struct chain *chain, uint64_t marker, size_t *position,
-		       size_t end, struct raw_stack *raw)
+/* Appends frames that are returned to, or in the kernel interrupted. `raw` has room for them. */
+ALWAYS_INLINE void append_callers(struct stack_table *table, pfa_maps *maps, const uint64_t *words, size_t count,
+				  uint64_t time, bool kernel, struct raw_stack *raw)
 {
-	const uint32_t kind = marker == PERF_CONTEXT_KERNEL ? PFA_FRAME_KERNEL : 0;
-	pfa_maps *maps = NULL;
-	uint32_t flags = kind;
+	const uint32_t kind = kernel ? PFA_FRAME_KERNEL : 0;
+	const bool by_function = raw->by_function;
+	struct raw_frame *frame = raw->items + raw->count;
 
-	if (marker == PERF_CONTEXT_KERNEL)
-		maps = chain->kernel_maps;
-	else if (marker == PERF_CONTEXT_USER)
-		maps = process_maps_of_stack(chain->process, chain->words[*position]);
-	for (; *position < end && chain->words[*position] < PERF_CONTEXT_MAX; ++*position) {
-		uint64_t address = chain->words[*position];
-		uint64_t instruction = address - ((flags & PFA_FRAME_RETURN_ADDRESS) != 0);
-		struct raw_frame frame = {address, NULL, flags};
+	raw->count += count;
+	for (const uint64_t *end = words + count; words < end; words++, frame++) {
+		bool returns = !(kernel && was_interrupted(frame - 1));
 
-		/* Sampled addresses seldom repeat, unlike those of calls. */
-		if (maps && raw->by_function && raw->count == 0)
-			frame.place = maps_function_of(maps, instruction, chain->time);
-		else if (maps && maps_find(maps, instruction))
-			frame.place =
-				place_cache_find(&table->places, maps, instruction, chain->time, raw->by_function);
-
-		if (!raw_stack_push(table->context, raw, frame))
-			return false;
-		flags = kind && was_interrupted(&frame) ? kind : kind | PFA_FRAME_RETURN_ADDRESS;
+		*frame = (struct raw_frame){*words, NULL, returns ? kind | PFA_FRAME_RETURN_ADDRESS : kind};
+		if (LIKELY(maps))
+			frame->place = place_cache_find(&table->places, maps, *words - returns, time, by_function);
 	}
-	return true;
+}
+
+/* Appends one address space's run of frames, whose first was sampled or interrupted. */
+static bool append_run(struct stack_table *table, const struct chain *chain, uint64_t marker, const uint64_t *words,
+		       size_t length, struct raw_stack *raw)
+{
+	const bool kernel = marker == PERF_CONTEXT_KERNEL;
+	const size_t count = MIN(length, raw->limit - raw->count);
+	pfa_maps *maps = kernel			       ? chain->kernel_maps
+			 : marker == PERF_CONTEXT_USER ? process_maps_of_stack(chain->process, words[0])
+						       : NULL;
+	struct raw_frame first = {words[0], NULL, kernel ? PFA_FRAME_KERNEL : 0};
+
+	if (count < length)
+		raw->end = PFA_STACK_DEPTH_LIMIT;
+	if (count == 0 || !array_reserve(table->context, raw, raw->count + count))
+		return false;
+	/* Sampled addresses seldom repeat, unlike those of calls, so caching them would not pay. */
+	if (chain->leaf && raw->count == 0)
+		first.place = chain->leaf;
+	else if (maps && raw->by_function && raw->count == 0)
+		first.place = maps_function_of(maps, words[0], chain->time);
+	else if (maps)
+		first.place = place_cache_find(&table->places, maps, words[0], chain->time, raw->by_function);
+	raw->items[raw->count++] = first;
+	if (kernel)
+		append_callers(table, maps, words + 1, count - 1, chain->time, true, raw);
+	else
+		append_callers(table, maps, words + 1, count - 1, chain->time, false, raw);
+	return count == length;
 }
 
 bool chain_append(struct stack_table *table, const struct chain *chain, size_t first, size_t end, struct raw_stack *raw)
@@ -56,11 +73,16 @@ bool chain_append(struct stack_table *table, const struct chain *chain, size_t f
 	uint64_t marker = PERF_CONTEXT_USER;
 
 	for (size_t position = first; position < end;) {
-		if (chain->words[position] < PERF_CONTEXT_MAX) {
-			if (!append_run(table, chain, marker, &position, end, raw))
-				return false;
-			continue;
-		}
+		size_t run_end = position;
+
+		while (run_end < end && chain->words[run_end] < PERF_CONTEXT_MAX)
+			run_end++;
+		if (run_end > position &&
+		    !append_run(table, chain, marker, chain->words + position, run_end - position, raw))
+			return false;
+		if (run_end == end)
+			break;
+		position = run_end;
 		marker = chain->words[position++];
 		if (marker != PERF_CONTEXT_USER && marker != PERF_CONTEXT_KERNEL && marker != PERF_CONTEXT_HV) {
 			/* What follows the deferral marker is a cookie, not an address. */

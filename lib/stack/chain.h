@@ -12,6 +12,7 @@ struct chain {
 	pfa_maps *kernel_maps;
 	const struct process *process;
 	uint64_t time;
+	struct place *leaf; /* Of the first address, if it is known already. */
 };
 
 /* The position of the marker that starts the user part, or the chain's length if it has none. */

@@ -263,7 +263,8 @@ static void read_ring(pfa_stitcher *stitcher, const struct stitch_history *histo
 		size_t behind = lead - i; /* Wraps around for the calls past the history's innermost. */
 		const struct call *old = behind < reusable ? innermost - behind : NULL;
 
-		if (old && old->from == entry[0] && old->to == entry[1] && old->place && !old->place->dso->names_change)
+		if (old && old->from == entry[0] && old->to == entry[1] &&
+		    (!maps->jit || (old->place && !old->place->dso->names_change)))
 			calls[i] = *old;
 		else
 			calls[i] = look_up(table, maps, event, entry[0], entry[1], time);
@@ -320,10 +321,17 @@ bool stitcher_has_tail(const pfa_stitcher *stitcher)
 }
 
 /* Copies the `count` calls before `end`, innermost first. */
-static void copy_frames(struct raw_frame *frames, const struct call *end, size_t count, uint32_t flags)
+ALWAYS_INLINE void copy_frames(struct raw_stack *raw, const struct call *end, size_t count, uint32_t flags)
 {
-	for (const struct call *first = end - count; end > first; end--)
-		*frames++ = (struct raw_frame){end[-1].from, end[-1].place, flags};
+	const bool by_function = raw->by_function;
+	struct raw_frame *frame = raw->items + raw->count;
+
+	raw->count += count;
+	for (const struct call *call = end, *last = end - count; call > last; frame++) {
+		call--;
+		*frame = (struct raw_frame){
+			call->from, by_function && call->place ? place_of_function(call->place) : call->place, flags};
+	}
 }
 
 void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
@@ -345,9 +353,8 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 
 	const size_t recorded = MIN(count, history->ring_count + 1);
 
-	copy_frames(raw->items + raw->count, calls + known, recorded, 0);
-	copy_frames(raw->items + raw->count + recorded, calls + known - recorded, count - recorded, PFA_FRAME_STITCHED);
-	raw->count += count;
+	copy_frames(raw, calls + known, recorded, 0);
+	copy_frames(raw, calls + known - recorded, count - recorded, PFA_FRAME_STITCHED);
 }
 
 pfa_status pfa_stitcher_stitch(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample *sample, pfa_stack **stack,

@@ -7,6 +7,7 @@
 #include "symbol/files.h"
 #include "symbol/frame.h"
 #include "symbol/jit.h"
+#include "symbol/kallsyms.h"
 #include "symbol/kernel.h"
 #include "symbol/lines.h"
 
@@ -125,18 +126,37 @@ const struct segment *dso_segment_at_address(const pfa_dso *dso, uint64_t elf_ad
 	return NULL;
 }
 
+static const struct segment *first_code_segment(const pfa_dso *dso)
+{
+	for (size_t i = 0; i < dso->layout.count; i++) {
+		if (dso->layout.segments[i].executable)
+			return &dso->layout.segments[i];
+	}
+	return NULL;
+}
+
+ALWAYS_INLINE bool locate(pfa_dso *dso, uint64_t offset, uint64_t *elf_address)
+{
+	const struct segment *segment = dso->layout.code;
+
+	if (UNLIKELY(!segment || offset - segment->offset >= segment->size)) {
+		dso_load(dso);
+		*elf_address = offset + dso->layout.bias;
+		if (!dso_has_file_offsets(dso))
+			return true;
+		if (!(segment = dso_segment_at_offset(dso, offset)))
+			return false;
+		/* Only the first segment of code is certain to be chosen for all of its offsets. */
+		if (segment == first_code_segment(dso))
+			dso->layout.code = segment;
+	}
+	*elf_address = offset - segment->offset + segment->address;
+	return true;
+}
+
 bool dso_locate(pfa_dso *dso, uint64_t offset, uint64_t *elf_address)
 {
-	dso_load(dso);
-	*elf_address = offset + dso->layout.bias;
-	if (!dso_has_file_offsets(dso))
-		return true;
-
-	const struct segment *segment = dso_segment_at_offset(dso, offset);
-
-	if (segment)
-		*elf_address = offset - segment->offset + segment->address;
-	return segment != NULL;
+	return locate(dso, offset, elf_address);
 }
 
 uint64_t dso_elf_address(pfa_dso *dso, uint64_t offset)
@@ -171,7 +191,32 @@ pfa_symbol *dso_find_symbol(pfa_dso *dso, uint64_t offset, uint64_t time)
 
 	if (dso->kind == PFA_DSO_JIT)
 		return jit_find_symbol(dso, offset, time);
-	return dso_locate(dso, offset, &address) ? dso_symbol_at(dso, address) : NULL;
+	return locate(dso, offset, &address) ? dso_symbol_at(dso, address) : NULL;
+}
+
+void dso_find_symbols(const struct symbol_question *questions, pfa_symbol **symbols, size_t count)
+{
+	const struct symbol_table *tables[MOST_SYMBOL_QUESTIONS];
+	const uint32_t *slices[MOST_SYMBOL_QUESTIONS];
+	uint64_t addresses[MOST_SYMBOL_QUESTIONS];
+	bool located[MOST_SYMBOL_QUESTIONS];
+
+	for (size_t i = 0; i < count; i++) {
+		pfa_dso *dso = questions[i].dso;
+		bool listed = dso->kind == PFA_DSO_KERNEL && dso->kernel->list;
+
+		located[i] = locate(dso, questions[i].offset, &addresses[i]);
+		tables[i] = listed ? &dso->kernel->list->symbols : dso->names;
+		slices[i] = tables[i] ? symbol_table_slice(tables[i], addresses[i] - (listed ? dso->kernel->shift : 0))
+				      : NULL;
+		__builtin_prefetch(slices[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (slices[i])
+			__builtin_prefetch(&tables[i]->ranges[MAX(*slices[i], 1) - 1]);
+	}
+	for (size_t i = 0; i < count; i++)
+		symbols[i] = located[i] ? dso_symbol_at(questions[i].dso, addresses[i]) : NULL;
 }
 
 uint16_t dso_machine(pfa_dso *dso)

@@ -33,6 +33,7 @@ struct segment {
 /* How offsets relate to ELF addresses: through the segments in a program or library, else by adding `bias`. */
 struct layout {
 	struct segment *segments;
+	const struct segment *code; /* Where nearly all lookups go, once one has. */
 	size_t count;
 	uint64_t bias;
 	uint16_t machine;
@@ -91,6 +92,16 @@ static inline bool dso_has_file_offsets(const pfa_dso *dso)
 
 /* Lends the symbol at a file offset, or NULL. Loads the object's names at first. Only a JIT uses `time`. */
 pfa_symbol *dso_find_symbol(pfa_dso *dso, uint64_t offset, uint64_t time);
+
+/* A file offset in a loaded object that is no JIT. */
+struct symbol_question {
+	pfa_dso *dso;
+	uint64_t offset;
+};
+
+/* dso_find_symbol() for several at once, so that their cache misses overlap. */
+enum { MOST_SYMBOL_QUESTIONS = 32 };
+void dso_find_symbols(const struct symbol_question *questions, pfa_symbol **symbols, size_t count);
 
 /* Sets what dso_elf_address() gives. False if that is only the offset, because no segment holds it. */
 bool dso_locate(pfa_dso *dso, uint64_t offset, uint64_t *elf_address);

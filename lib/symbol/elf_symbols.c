@@ -277,7 +277,7 @@ void elf_read_layout(pfa_dso *dso, struct elf_file *file)
 					   (struct segment){header.sh_offset, header.sh_addr, header.sh_size, true});
 	}
 	free(dso->layout.segments);
-	dso->layout = (struct layout){found.items, found.count, dso->layout.bias, identity.e_machine, true};
+	dso->layout = (struct layout){found.items, NULL, found.count, dso->layout.bias, identity.e_machine, true};
 }
 
 /* The fullest .symtab there is. Returns its size, or 0. */

@@ -76,19 +76,20 @@ char *line_reader_rest(struct line_reader *reader)
 	return trim(reader->skipping ? reader->end : reader->next, reader->end);
 }
 
+/* One more than the value of a digit. Kernel addresses mix digits and letters, which a branch would guess wrongly. */
+static const uint8_t hex_digits[UINT8_MAX + 1] = {
+	['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['A'] = 11, 12, 13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+};
+
 bool take_hex_field(char **text, uint64_t *value)
 {
 	char *digits = *text + ((*text)[0] == '0' && ((*text)[1] | ' ') == 'x' ? 2 : 0), *next = digits;
 	uint64_t number = 0;
 
-	for (;; next++) {
-		unsigned decimal = (unsigned)*next - '0', letter = ((unsigned)*next | ' ') - 'a';
-
-		if (decimal > 9 && letter > 5)
-			break;
+	for (unsigned digit; (digit = hex_digits[(uint8_t)*next]) != 0; next++) {
 		if (number >> 60)
 			return false;
-		number = number << 4 | (decimal <= 9 ? decimal : letter + 10);
+		number = number << 4 | (digit - 1);
 	}
 	if (next == digits || !is_blank(*next))
 		return false;

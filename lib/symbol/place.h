@@ -22,6 +22,7 @@ struct place {
 	pfa_dso *dso;
 	uint64_t offset;
 	pfa_symbol *symbol;
+	struct place *function; /* See place_of_function(). */
 	const struct source_level *levels;
 	const struct unwind_rule *unwind_rule;
 	bool symbol_known;
@@ -50,10 +51,23 @@ static inline pfa_symbol *place_symbol(struct place *place)
 /* The one place that stands for all of its function, or for all that has no name in its object. */
 static inline struct place *place_of_function(struct place *place)
 {
+	if (LIKELY(place->function))
+		return place->function;
+
 	pfa_symbol *symbol = place_symbol(place);
 	struct place **representative = symbol ? &symbol->representative : &place->dso->unnamed_representative;
 
-	return *representative ? *representative : (*representative = place);
+	if (!*representative)
+		*representative = place;
+	return place->function = *representative;
+}
+
+/* The same for an offset whose symbol, or lack of one, is known. NULL if memory ran out. */
+static inline struct place *function_place(pfa_dso *dso, const pfa_symbol *symbol, uint64_t offset, uint64_t time)
+{
+	struct place *place = symbol ? symbol->representative : dso->unnamed_representative;
+
+	return LIKELY(place) || !(place = place_intern(dso, offset, time)) ? place : place_of_function(place);
 }
 
 /* The levels, innermost first, up to the one whose `inlined` is NULL. Never NULL. Opens the debug information. */

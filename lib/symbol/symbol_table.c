@@ -196,21 +196,18 @@ void symbol_table_finish(pfa_context *context, struct symbol_table *table)
 }
 
 /* NULL if no symbol covers the address. */
-static struct symbol_range *find_range(const struct symbol_table *table, uint64_t address)
+ALWAYS_INLINE struct symbol_range *find_range(const struct symbol_table *table, uint64_t address)
 {
-	if (table->slice_count == 0 || address < table->ranges[0].start)
-		return NULL;
+	const uint32_t *bounds = symbol_table_slice(table, address);
 
-	uint64_t index = (address - table->ranges[0].start) >> table->slice_shift;
-
-	if (index >= table->slice_count)
+	if (!bounds)
 		return NULL;
 
 	/* The range before a slice's first can reach into it. */
-	size_t first = MAX(table->slices[index], 1) - 1;
+	size_t first = MAX(bounds[0], 1) - 1;
 	struct symbol_range *range = &table->ranges[first];
 
-	for (size_t count = table->slices[index + 1] - first; count > 1; count -= count / 2)
+	for (size_t count = bounds[1] - first; count > 1; count -= count / 2)
 		range += range[count / 2].start <= address ? count / 2 : 0;
 	return range->owner == NO_OWNER ? NULL : range;
 }
@@ -256,15 +253,9 @@ const char *symbol_table_best_name(const struct symbol_table *table, const struc
 	return best->name;
 }
 
-pfa_symbol *symbol_table_symbol(struct symbol_table *table, pfa_dso *dso, uint64_t elf_address, uint64_t shift)
+static NEVER_INLINE pfa_symbol *first_hit(struct symbol_table *table, struct symbol_range *range, pfa_dso *dso,
+					  uint64_t shift)
 {
-	struct symbol_range *range = find_range(table, elf_address - shift);
-
-	if (!range)
-		return NULL;
-	if (LIKELY(range->hit > 0))
-		return table->hits.items[range->hit - 1];
-
 	const struct symbol_entry *entry = &table->entries.items[range->owner];
 	pfa_symbol *symbol =
 		symbol_intern(dso, entry->address + shift, entry->size, symbol_table_best_name(table, entry));
@@ -272,6 +263,15 @@ pfa_symbol *symbol_table_symbol(struct symbol_table *table, pfa_dso *dso, uint64
 	if (symbol && array_append(dso->context, &table->hits, symbol))
 		range->hit = (uint32_t)table->hits.count;
 	return symbol;
+}
+
+pfa_symbol *symbol_table_symbol(struct symbol_table *table, pfa_dso *dso, uint64_t elf_address, uint64_t shift)
+{
+	struct symbol_range *range = find_range(table, elf_address - shift);
+
+	if (!range)
+		return NULL;
+	return LIKELY(range->hit > 0) ? table->hits.items[range->hit - 1] : first_hit(table, range, dso, shift);
 }
 
 const struct symbol_entry *symbol_table_named(const struct symbol_table *table, const char *name)

@@ -48,6 +48,17 @@ bool symbol_table_own(pfa_context *context, struct symbol_table *table, char *st
 
 void symbol_table_finish(pfa_context *context, struct symbol_table *table);
 
+/* The slice of an address, or NULL outside the table. */
+static inline const uint32_t *symbol_table_slice(const struct symbol_table *table, uint64_t address)
+{
+	if (table->slice_count == 0 || address < table->ranges[0].start)
+		return NULL;
+
+	uint64_t index = (address - table->ranges[0].start) >> table->slice_shift;
+
+	return index < table->slice_count ? &table->slices[index] : NULL;
+}
+
 /* The innermost symbol that covers an address, or NULL. Its aliases follow it. */
 const struct symbol_entry *symbol_table_find(const struct symbol_table *table, uint64_t address);
 

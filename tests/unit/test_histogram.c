@@ -236,6 +236,48 @@ START_TEST(a_merge_adds_up_and_outlives_its_sources)
 }
 END_TEST
 
+/* Plain chains and flat samples are counted in batches, which a change of maps or a sweep must not disturb. */
+START_TEST(batches_agree_with_the_samples_own_stacks)
+{
+	const pfa_histogram_options options = {.size = sizeof options, .flags = _i ? PFA_HISTOGRAM_CHILDREN : 0};
+	uint64_t seed = 3, in_hidden = 0, under_hidden = 0;
+	pfa_histogram *histogram;
+	const pfa_row *row;
+
+	shell("cp \"$BUILD_ROOT/tests/support/specimen.elf\" specimen.so");
+	add_usual_event(&recorder, PERF_SAMPLE_CALLCHAIN);
+	for (int i = 0; i < 500; i++) {
+		uint64_t ip = SPECIMEN_BASE + 0x290 + next_random(&seed) % 0x130;
+
+		if (i % 45 == 0)
+			add_map(&recorder, 10, SPECIMEN_BASE, 0x1000, 0, i % 2 ? format("/gone-%d", i) : SPECIMEN_PATH);
+		add_sample(&recorder,
+			   (struct test_sample){.pid = 10,
+						.ip = ip,
+						CHAIN(PERF_CONTEXT_USER, ip, SPECIMEN_BASE + 0x290 + 7 * (ip % 40))});
+	}
+
+	pfa_session *session = open_calls();
+
+	assert_ok(pfa_histogram_new(session, "symbol", &options, &histogram, &error));
+	for (const pfa_sample *sample; pfa_session_next_sample(session, &sample, &error) == PFA_OK;
+	     pfa_session_sweep(session)) {
+		assert_ok(pfa_histogram_add(histogram, sample, &error));
+		in_hidden += strstr(name_of(sample), "hidden") != NULL;
+		under_hidden += strstr(stack_of(sample, 0), "hidden") != NULL;
+	}
+	pfa_session_put(session);
+	assert_ok(pfa_histogram_sort(histogram, &error));
+	for (size_t i = 0;
+	     (row = pfa_histogram_row(histogram, 0, i)) && strcmp(or_dash(pfa_symbol_name(row->symbol)), "hidden") != 0;
+	     i++)
+		;
+	ck_assert(row && row->samples == in_hidden && row->children_samples == (_i ? under_hidden : in_hidden));
+	ck_assert_uint_eq(pfa_histogram_table(histogram, 0)->samples, 500);
+	finish(histogram);
+}
+END_TEST
+
 static pfa_histogram *hits_in(const char *path, const char *build_id)
 {
 	recorder_exit(&recorder);
@@ -331,6 +373,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, bad_keys_and_values_are_refused);
 	tcase_add_loop_test(tests, decay_fades_rows_and_frees_their_stacks, 0, 2);
 	tcase_add_test(tests, a_merge_adds_up_and_outlives_its_sources);
+	tcase_add_loop_test(tests, batches_agree_with_the_samples_own_stacks, 0, 2);
 	tcase_add_test(tests, a_merge_matches_objects_by_build_id);
 	tcase_add_loop_test(tests, inlined_calls_get_children_but_no_samples_of_their_own, 0, 2);
 	tcase_add_test(tests, branches_count_by_their_ends_flags_and_blocks);
