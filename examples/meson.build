@@ -2,7 +2,18 @@ examples_wanted = get_option('examples')
 yajl_dep = dependency('yajl', include_type: 'system', required: examples_wanted)
 
 # One job each, and nothing but the library.
-foreach name : ['addr2line', 'flame_graph', 'merge_recordings', 'own_source', 'print_stacks', 'profile_self', 'top_symbols']
+small_examples = [
+  'addr2line',
+  'flame_graph',
+  'hot_instructions',
+  'merge_recordings',
+  'own_source',
+  'own_stacks',
+  'print_stacks',
+  'profile_self',
+  'top_symbols',
+]
+foreach name : small_examples
   executable(name, name + '.c', dependencies: [perfanalysis_dep, dependency('threads')])
 endforeach
 

@@ -159,7 +159,19 @@ START_TEST(a_real_recording_gets_its_names)
 	assert_contains(shell(PROGRAMS "pfa-report --format folded 2>&1"), ";main;make_text;make_word ");
 	assert_contains(shell(PROGRAMS "top_symbols"), "%  make_word\n");
 	assert_contains(shell(PROGRAMS "merge_recordings perf.data perf.data"), ";main;make_text;make_word ");
+	assert_contains(shell(PROGRAMS "hot_instructions"), ": ");
 	assert_contains(shell(PROGRAMS "print_stacks"), " next_random ");
+}
+END_TEST
+
+START_TEST(the_layers_work_without_a_session)
+{
+	skip_without_programs();
+	/* In this binary, addresses equal file offsets. */
+	ck_assert_str_eq(
+		shell("cd \"$SOURCE_ROOT/examples/recording\" && " PROGRAMS "own_stacks workload "
+		      "$(nm workload | awk '/ make_word$/ { a = $1 } / make_text$/ { b = $1 } END { print a, b }')"),
+		"make_word < make_text\nmake_word < make_text\n");
 }
 END_TEST
 
@@ -179,5 +191,6 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, what_was_readable_is_shown_before_the_damage);
 	tcase_add_test(tests, branches_and_lines_are_shown);
 	tcase_add_loop_test(tests, a_real_recording_gets_its_names, 0, 5);
+	tcase_add_test(tests, the_layers_work_without_a_session);
 	tcase_add_test(tests, the_bundled_recording_gets_its_names);
 }
