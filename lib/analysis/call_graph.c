@@ -185,6 +185,34 @@ static void sum_totals(struct call *root)
 	}
 }
 
+/* The counts lie all over memory, so what they lead to is asked for in steps, a batch at a time. */
+static void add_stacks(struct builder *builder)
+{
+	const pfa_histogram *histogram = builder->histogram;
+	const struct stack_count *counts[BATCH_SIZE];
+	size_t position = 0, size = BATCH_SIZE;
+
+	while (size == BATCH_SIZE && !histogram->context->exhausted) {
+		for (size = 0; size < BATCH_SIZE && (counts[size] = table_next(&histogram->stack_counts, &position));
+		     size++)
+			__builtin_prefetch(counts[size]);
+		for (size_t i = 0; i < size; i++) {
+			__builtin_prefetch(counts[i]->row);
+			__builtin_prefetch(&counts[i]->row->hits);
+			__builtin_prefetch(counts[i]->stack);
+		}
+		for (size_t i = 0; i < size; i++) {
+			const struct expansion caller = {counts[i]->row->key.group, counts[i]->stack->parent, NULL};
+
+			__builtin_prefetch(counts[i]->stack->place);
+			__builtin_prefetch(caller.node);
+			table_prefetch(&builder->expansions, hash_expansion(&caller));
+		}
+		for (size_t i = 0; i < size; i++)
+			add_stack(builder, counts[i]);
+	}
+}
+
 void call_graph_build(pfa_histogram *histogram)
 {
 	struct builder builder = {.histogram = histogram};
@@ -192,10 +220,7 @@ void call_graph_build(pfa_histogram *histogram)
 
 	for (struct row *row; (row = table_next(&histogram->rows, &position));)
 		row->self = (struct weight){0};
-	position = 0;
-	for (const struct stack_count *count;
-	     !histogram->context->exhausted && (count = table_next(&histogram->stack_counts, &position));)
-		add_stack(&builder, count);
+	add_stacks(&builder);
 	table_exit(&builder.calls);
 	table_exit(&builder.expansions);
 	arena_exit(&builder.scratch);

@@ -43,7 +43,7 @@ START_TEST(it_works_for_a_user_who_is_not_root)
 	skip_unless(geteuid() == 0, "only root can become another user");
 	skip_unless(strtol(shell("cat /proc/sys/kernel/perf_event_paranoid"), NULL, 10) <= 2,
 		    "users may not sample here");
-	shell("cp " TOP " $BUILD_ROOT/lib/libperfanalysis.so.0 . && chmod a+rx . ..");
+	shell("cp " TOP " $BUILD_ROOT/lib/libperfanalysis.so.1 . && chmod a+rx . ..");
 
 	const char *top = "LD_LIBRARY_PATH=$PWD setpriv --reuid=65534 --regid=65534 --clear-groups ./pfa-top";
 
