@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LOAD_ADDRESS = 0x10000000, MAPPED_BYTES = 0x70000000, STACK_POINTER = 0x7000, SP_AND_IP = 0x180 };
+enum { LOAD_ADDRESS = 0x10000000, MAPPED_BYTES = 0x40000000, STACK_POINTER = 0x7000, SP_AND_IP = 0x180 };
 
 static pfa_status print_stack(pfa_stack *stack, pfa_error *error)
 {
