@@ -80,6 +80,7 @@ meson.override_dependency('libperfanalysis', perfanalysis_dep)
 
 import('pkgconfig').generate(
   perfanalysis_shared,
+  libraries_private: library_deps,
   name: 'libperfanalysis',
   filebase: 'libperfanalysis',
   description: 'Reads perf.data and live perf events into symbols, stacks and histograms',

@@ -25,8 +25,7 @@ size_t report_row_count(const pfa_histogram *histogram, size_t table, const stru
 pfa_status report_tree(pfa_histogram *histogram, size_t table, size_t row, const struct report_style *style,
 		       size_t *node_count, pfa_error *error)
 {
-	/* Halved first, so that the largest total still converts back. */
-	double least = (double)(pfa_histogram_table(histogram, table)->period / 2) * style->least_tree_percent / 50;
+	double least = (double)pfa_histogram_table(histogram, table)->period * style->least_tree_percent / 100;
 
 	*node_count = 0;
 	if (!style->trees)

@@ -139,13 +139,14 @@ static void map_kernel_code(struct machine *machine, const char *name, uint64_t 
 
 void machine_map_kernel(struct machine *machine, const struct map_record *map, uint64_t time)
 {
+	const bool has_module_name = map->path[0] == '/' || map->path[0] == '[';
 	const char *reference = reference_symbol(map->path);
 
 	if (reference)
 		map_main_image(machine, map, reference);
 	else if (map->start == 0)
 		return; /* The kernel hid the address. */
-	else if (map->path[0] == '/' || map->path[0] == '[')
+	else if (has_module_name)
 		map_module(machine, map, time);
 	else if (starts_with(map->path, "__entry_") && machine->kernel_text != 0 && map->offset >= machine->kernel_text)
 		maps_place(&machine->kernel_maps, map->start, saturating_add(map->start, map->length),

@@ -26,10 +26,11 @@ static bool find_ring_top(const pfa_sample *sample, uint64_t *address)
 		return false;
 
 	const struct chain chain = chain_of(sample);
-	size_t first = chain_user_part(&chain) + 1;
+	const size_t first = chain_user_part(&chain) + 1;
+	const bool from_chain = sample->mode == PFA_MODE_KERNEL && chain.words && first < chain.length;
 
-	*address = sample->mode == PFA_MODE_USER || first >= chain.length ? sample->ip : chain.words[first];
-	return sample->mode == PFA_MODE_USER || (sample->mode == PFA_MODE_KERNEL && first < chain.length);
+	*address = from_chain ? chain.words[first] : sample->ip;
+	return from_chain || sample->mode == PFA_MODE_USER;
 }
 
 void sample_feed_stitcher(pfa_session *session)

@@ -134,17 +134,15 @@ static pfa_status pass_payload(struct stream *stream, pfa_error *error)
 /* PFA_OK for a whole record, PFA_AGAIN for a part of one. */
 static pfa_status inspect(struct stream *stream, const struct window *window, pfa_error *error)
 {
-	struct record record;
-
 	if (window_size(window) < RECORD_HEADER_SIZE)
 		return PFA_AGAIN;
 
-	bool whole = peek_record(window->next, window->end, stream->environment->swapped, &record);
+	const struct record record = record_at(window->next, stream->environment->swapped);
 
 	if (starts_with_text(window))
 		return end_early(stream, window, "text follows in place of more records", error);
 	if (record.size >= RECORD_HEADER_SIZE)
-		return whole ? PFA_OK : PFA_AGAIN;
+		return record.size <= window_size(window) ? PFA_OK : PFA_AGAIN;
 	/* After a crash, a file system can leave zeros where the last writes should be. */
 	if (record.type == 0 && record.size == 0)
 		return end_early(stream, window, "zeros follow in place of more records", error);

@@ -103,7 +103,7 @@ static pfa_status analyse_path(const char *path, const pfa_session_options *opti
 /* The harness finds what any of the runs leaks. */
 static void fail_each_allocation(const char *path, const pfa_session_options *options, bool for_good)
 {
-	struct findings right, findings;
+	struct findings right = {0}, findings = {0};
 	uint64_t failures = 0;
 
 	assert_ok(analyse_path(path, options, &right));

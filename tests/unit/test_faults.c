@@ -157,6 +157,15 @@ static void count_interruption(int number)
 	interruptions += number != 0;
 }
 
+static void trickle(int descriptor, const struct bytes *stream)
+{
+	for (size_t done = 0; done < stream->count; done += 13) {
+		if (write(descriptor, stream->items + done, MIN(13, stream->count - done)) < 0)
+			return;
+		usleep(done < 300 ? 1000 : 20);
+	}
+}
+
 START_TEST(short_reads_and_signals_change_nothing)
 {
 	struct recorder recorder = {0};
@@ -173,10 +182,9 @@ START_TEST(short_reads_and_signals_change_nothing)
 
 	pid_t writer = fork();
 
-	for (size_t done = 0; writer == 0; done += 13) {
-		if (done >= stream->count || write(ends[1], stream->items + done, MIN(13, stream->count - done)) < 0)
-			_exit(0);
-		usleep(done < 300 ? 1000 : 20);
+	if (writer == 0) {
+		trickle(ends[1], stream);
+		_exit(0);
 	}
 	close(ends[1]);
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_interruption}, NULL);
