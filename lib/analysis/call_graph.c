@@ -3,43 +3,41 @@
 
 #include "analysis/histogram_counts.h"
 
-/* The innermost call of a stack within a group. Stacks share their callers, so each node is expanded once. */
-struct expansion {
-	const struct group *group;
-	const struct stack_node *node;
-	struct call *call;
-};
+enum { RECENT_CALLS = 4096, COUNTS_AHEAD = 8 };
 
 struct builder {
 	pfa_histogram *histogram;
-	struct table calls, expansions;
-	struct arena scratch;
-	ARRAY(const struct stack_node *) pending;
+	ARRAY(struct stack_node *) pending;
+	/* Equal siblings merge when a tree is walked. Merging them here only saves memory, so it may miss some. */
+	struct recent_call {
+		uint64_t hash;
+		struct call *call;
+	} recent[RECENT_CALLS];
 };
 
-static bool same_call(const void *item, const void *key)
+static bool same_call(const struct call *left, const struct call *right)
 {
-	const struct call *left = item, *right = key;
-
 	return left->parent == right->parent && left->dso == right->dso && left->symbol == right->symbol &&
 	       left->row == right->row && left->flags == right->flags;
 }
 
-static struct call *intern_call(struct builder *builder, const struct call *key)
+static struct call *add_call(struct builder *builder, const struct call *key)
 {
 	pfa_histogram *histogram = builder->histogram;
-	uint64_t hash = hash_pair(hash_pair((uintptr_t)key->row, (uintptr_t)key->symbol + (uintptr_t)key->dso),
-				  (uintptr_t)key->parent + key->flags);
-	struct call *call = table_find(&builder->calls, hash, same_call, key);
+	const uint64_t hash = hash_pair((uintptr_t)key->symbol + (uintptr_t)key->row, (uintptr_t)key->parent);
+	struct recent_call *recent = &builder->recent[hash % RECENT_CALLS];
 
-	if (call)
-		return call;
-	call = arena_allocate(histogram->context, &histogram->graph, sizeof *call);
-	if (!call || !table_insert(histogram->context, &builder->calls, hash, call))
+	if (recent->hash == hash && recent->call && same_call(recent->call, key))
+		return recent->call;
+
+	struct call *call = arena_allocate(histogram->context, &histogram->graph, sizeof *call);
+
+	if (!call)
 		return NULL;
 	*call = *key;
 	call->next_sibling = key->parent->first_child;
 	key->parent->first_child = call;
+	*recent = (struct recent_call){hash, call};
 	return call;
 }
 
@@ -58,7 +56,7 @@ static struct call *add_frame(struct builder *builder, struct group *group, stru
 		.flags = (node->flags & (PFA_FRAME_STITCHED | PFA_FRAME_KERNEL)) | flags_of_function(dso, symbol),
 	};
 
-	return intern_call(builder, &call);
+	return add_call(builder, &call);
 }
 
 /* Adds the node's own function, then those inlined into it from the outside in. */
@@ -82,53 +80,24 @@ static struct call *expand(struct builder *builder, struct group *group, struct 
 	return call;
 }
 
-static bool same_expansion(const void *item, const void *key)
+/* The innermost call of a stack. Stacks share their callers, so each node is expanded once for each group. */
+static struct call *call_of(struct builder *builder, struct group *group, struct stack_node *node)
 {
-	const struct expansion *left = item, *right = key;
+	const uint64_t visit = builder->histogram->stacks->latest_visit;
 
-	return left->group == right->group && left->node == right->node;
-}
-
-static uint64_t hash_expansion(const struct expansion *expansion)
-{
-	return hash_pair((uintptr_t)expansion->group, (uintptr_t)expansion->node);
-}
-
-static bool remember(struct builder *builder, struct expansion expansion)
-{
-	pfa_context *context = builder->histogram->context;
-	struct expansion *kept = arena_allocate(context, &builder->scratch, sizeof *kept);
-
-	if (kept)
-		*kept = expansion;
-	return kept && table_insert(context, &builder->expansions, hash_expansion(kept), kept);
-}
-
-static struct call *call_of(struct builder *builder, struct group *group, const struct stack_node *leaf)
-{
-	pfa_histogram *histogram = builder->histogram;
-	const struct expansion *known = NULL;
-
-	if (!group->root && !(group->root = arena_allocate(histogram->context, &histogram->graph, sizeof *group->root)))
-		return NULL;
-	builder->pending.count = 0;
-	for (struct expansion key = {group, leaf->parent, NULL}; key.node; key.node = key.node->parent) {
-		if ((known = table_find(&builder->expansions, hash_expansion(&key), same_expansion, &key)))
-			break;
-		if (!array_append(histogram->context, &builder->pending, key.node))
+	for (builder->pending.count = 0; node && node->visit != visit; node = node->parent) {
+		if (!array_append(builder->histogram->context, &builder->pending, node))
 			return NULL;
 	}
 
-	struct call *call = known ? known->call : group->root;
+	struct call *call = node ? node->call : group->root;
 
-	while (builder->pending.count > 0) {
-		const struct stack_node *node = builder->pending.items[--builder->pending.count];
-
-		call = expand(builder, group, call, node);
-		if (!call || !remember(builder, (struct expansion){group, node, call}))
-			return NULL;
+	while (call && builder->pending.count > 0) {
+		node = builder->pending.items[--builder->pending.count];
+		node->call = call = expand(builder, group, call, node);
+		node->visit = visit;
 	}
-	return expand(builder, group, call, leaf);
+	return call;
 }
 
 static void add_stack(struct builder *builder, const struct stack_count *count)
@@ -185,47 +154,42 @@ static void sum_totals(struct call *root)
 	}
 }
 
-/* The counts lie all over memory, so what they lead to is asked for in steps, a batch at a time. */
-static void add_stacks(struct builder *builder)
+static void add_group(struct builder *builder, struct group *group)
 {
-	const pfa_histogram *histogram = builder->histogram;
-	const struct stack_count *counts[BATCH_SIZE];
-	size_t position = 0, size = BATCH_SIZE;
+	pfa_histogram *histogram = builder->histogram;
+	const struct stack_count *ahead = group->stack_counts;
 
-	while (size == BATCH_SIZE && !histogram->context->exhausted) {
-		for (size = 0; size < BATCH_SIZE && (counts[size] = table_next(&histogram->stack_counts, &position));
-		     size++)
-			__builtin_prefetch(counts[size]);
-		for (size_t i = 0; i < size; i++) {
-			__builtin_prefetch(counts[i]->row);
-			__builtin_prefetch(&counts[i]->row->hits);
-			__builtin_prefetch(counts[i]->stack);
+	if (!ahead || !(group->root = arena_allocate(histogram->context, &histogram->graph, sizeof *group->root)))
+		return;
+	histogram->stacks->latest_visit++;
+	for (size_t i = 0; i < COUNTS_AHEAD && ahead; i++)
+		ahead = ahead->next_in_group;
+	for (const struct stack_count *count = group->stack_counts; count && !histogram->context->exhausted;
+	     count = count->next_in_group) {
+		if (ahead) {
+			__builtin_prefetch(ahead->row);
+			__builtin_prefetch(&ahead->row->hits);
+			__builtin_prefetch(ahead->stack);
+			ahead = ahead->next_in_group;
 		}
-		for (size_t i = 0; i < size; i++) {
-			const struct expansion caller = {counts[i]->row->key.group, counts[i]->stack->parent, NULL};
-
-			__builtin_prefetch(counts[i]->stack->place);
-			__builtin_prefetch(caller.node);
-			table_prefetch(&builder->expansions, hash_expansion(&caller));
-		}
-		for (size_t i = 0; i < size; i++)
-			add_stack(builder, counts[i]);
+		add_stack(builder, count);
 	}
+	sum_totals(group->root);
 }
 
 void call_graph_build(pfa_histogram *histogram)
 {
-	struct builder builder = {.histogram = histogram};
+	struct builder *builder = allocate(histogram->context, sizeof *builder);
 	size_t position = 0;
 
+	if (!builder)
+		return;
+	builder->histogram = histogram;
 	for (struct row *row; (row = table_next(&histogram->rows, &position));)
 		row->self = (struct weight){0};
-	add_stacks(&builder);
-	table_exit(&builder.calls);
-	table_exit(&builder.expansions);
-	arena_exit(&builder.scratch);
-	free(builder.pending.items);
 	position = 0;
-	for (const struct group *group; (group = table_next(&histogram->groups, &position));)
-		sum_totals(group->root);
+	for (struct group *group; (group = table_next(&histogram->groups, &position));)
+		add_group(builder, group);
+	free(builder->pending.items);
+	free(builder);
 }

@@ -27,7 +27,8 @@ struct group {
 	uint32_t table;
 	int32_t pid, tid, cpu;
 	size_t rows;
-	struct call *root; /* Of the call graph. */
+	struct stack_count *stack_counts; /* Newest first, which is also their order in memory. */
+	struct call *root;		  /* Of the call graph. */
 };
 
 /* Fields that are no key are 0. A row holds the file and the objects, and through those the symbols. */
@@ -66,6 +67,7 @@ struct stack_count {
 	struct row *row;
 	struct stack_node *stack;
 	struct weight weight;
+	struct stack_count *next_in_group;
 };
 
 /* A sample that is yet to be counted. Its question holds its object. */

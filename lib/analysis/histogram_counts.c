@@ -15,7 +15,7 @@ struct group *histogram_group(pfa_histogram *histogram, const struct group *key)
 	group = pool_allocate(histogram->context, &histogram->group_pool, sizeof *group);
 	if (!group || !table_insert(histogram->context, &histogram->groups, hash, group))
 		return NULL;
-	*group = (struct group){text_get(key->comm), key->table, key->pid, key->tid, key->cpu, 0, NULL};
+	*group = (struct group){text_get(key->comm), key->table, key->pid, key->tid, key->cpu, 0, NULL, NULL};
 	return group;
 }
 
@@ -33,6 +33,14 @@ struct row *histogram_add_row(pfa_histogram *histogram, struct row_key key)
 	return row;
 }
 
+static void join_group(struct stack_count *count)
+{
+	struct group *group = count->row->key.group;
+
+	count->next_in_group = group->stack_counts;
+	group->stack_counts = count;
+}
+
 struct stack_count *histogram_add_stack_count(pfa_histogram *histogram, struct fingerprint print, struct row *row,
 					      struct stack_node *stack)
 {
@@ -41,7 +49,8 @@ struct stack_count *histogram_add_stack_count(pfa_histogram *histogram, struct f
 
 	if (!count || !table_insert(histogram->context, &histogram->stack_counts, print.hash, count))
 		return NULL;
-	*count = (struct stack_count){print.check, row, stack, {0, 0}};
+	*count = (struct stack_count){print.check, row, stack, {0, 0}, NULL};
+	join_group(count);
 	stack_node_hold(stack);
 	return count;
 }
@@ -73,6 +82,7 @@ static bool fade_stack_count(void *item, void *user)
 	count->weight = scaled(count->weight, decay->factor);
 	if (count->weight.samples > 0) {
 		weight_add(&count->row->self, count->weight);
+		join_group(count);
 		return false;
 	}
 	stack_node_release(count->stack);
@@ -125,6 +135,9 @@ pfa_status pfa_histogram_decay(pfa_histogram *histogram, double factor, pfa_erro
 	/* A row stays the exact sum of its stacks. */
 	for (struct row *row; (row = table_next(&histogram->rows, &position));)
 		row->self = scaled(row->self, histogram->keeps_stacks ? 0 : factor);
+	position = 0;
+	for (struct group *group; (group = table_next(&histogram->groups, &position));)
+		group->stack_counts = NULL;
 	table_remove_if(&histogram->stack_counts, fade_stack_count, &(struct decay){histogram, factor});
 	free(histogram->recent_branches);
 	histogram->recent_branches = NULL;

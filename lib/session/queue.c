@@ -42,3 +42,18 @@ void queue_exit(struct queue *queue, struct chunk_pool *pool)
 	free(queue->heap.items);
 	*queue = (struct queue){0};
 }
+
+/* A sample with stack bytes is read at its start, where the registers and the inner frames are, and at its very end. */
+void queue_prefetch_first(const struct queue *queue, bool swapped)
+{
+	enum { CACHE_LINE = 64 };
+
+	if (queue->heap.count == 0)
+		return;
+
+	const struct record record = record_at(queue->heap.items[0].next, swapped);
+
+	for (size_t offset = CACHE_LINE; offset < MIN(record.size, LARGE_RECORD); offset += CACHE_LINE)
+		__builtin_prefetch(record.bytes + offset);
+	__builtin_prefetch(record.bytes + record.size - 1);
+}

@@ -5,6 +5,8 @@
 #include "format/record.h"
 #include "session/chunk.h"
 
+enum { LARGE_RECORD = 1536 };
+
 /* Adjacent records whose times do not fall. A ring's contents are a few of these, so nothing is kept per record. */
 struct run {
 	uint64_t time;	   /* Of the next record. */
@@ -23,6 +25,7 @@ struct queue {
 bool queue_add(pfa_context *context, struct queue *queue, struct run run);
 void queue_exit(struct queue *queue, struct chunk_pool *pool);
 void queue_sift_first(struct queue *queue);
+void queue_prefetch_first(const struct queue *queue, bool swapped);
 
 ALWAYS_INLINE bool run_precedes(const struct run *left, const struct run *right)
 {
@@ -54,6 +57,8 @@ ALWAYS_INLINE struct chunk *queue_take(struct queue *queue, const pfa_environmen
 		*first = first[--queue->heap.count];
 	}
 	queue_sift_first(queue);
+	if (UNLIKELY(record->size >= LARGE_RECORD))
+		queue_prefetch_first(queue, environment->swapped);
 	return chunk;
 }
 

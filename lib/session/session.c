@@ -173,7 +173,7 @@ const pfa_statistics *pfa_session_statistics(pfa_session *session)
 	session->statistics.bytes = session->reader.totals.bytes;
 	session->statistics.thread_count = session->machine.threads.count;
 	session->statistics.dso_count = dso_table_count(session->machine.dsos);
-	session->statistics.stack_count = session->stacks->nodes.count;
+	session->statistics.stack_count = session->stacks->node_count;
 	return &session->statistics;
 }
 

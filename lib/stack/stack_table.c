@@ -80,37 +80,42 @@ ALWAYS_INLINE bool same_node(const void *item, const void *key)
 	return left->parent == right->parent && left->place == right->place && left->flags == right->flags;
 }
 
-struct stack_node *stack_table_child(struct stack_table *table, struct stack_node *parent, struct place *place,
-				     uint32_t flags)
+static struct stack_node *add_node(struct stack_table *table, const struct stack_node *key)
 {
-	const struct stack_node key = {.parent = parent, .place = place, .flags = flags};
-	uint64_t hash = hash_node(&key);
-	struct stack_node *node = table_find(&table->nodes, hash, same_node, &key);
+	struct stack_node *parent = key->parent, *node = pool_allocate(table->context, &table->pool, sizeof *node);
+	const bool is_linked = parent && !parent->linked_child;
 
-	if (LIKELY(node))
-		return node;
-	node = pool_allocate(table->context, &table->pool, sizeof *node);
-	if (!node || (place && !count_use(table, place->dso)) ||
-	    !table_insert(table->context, &table->nodes, hash, node))
+	if (!node || (key->place && !count_use(table, key->place->dso)) ||
+	    (!is_linked && !table_insert(table->context, &table->nodes, hash_node(key), node)))
 		return NULL;
-	*node = key;
+	*node = *key;
 	node->id = context_new_id(table->context);
-	if (parent)
-		stack_node_hold(parent);
+	table->node_count++;
+	if (!parent)
+		return node;
+	stack_node_hold(parent);
+	if (is_linked)
+		parent->linked_child = node;
+	else
+		parent->had_other_children = true;
 	return node;
 }
 
-ALWAYS_INLINE struct stack_node *child_of(struct stack_table *table, struct stack_node *parent,
-					  const struct raw_frame *frame)
+struct stack_node *stack_table_child(struct stack_table *table, struct stack_node *parent, struct place *place,
+				     uint32_t flags)
 {
-	struct stack_node *child = parent ? parent->last_child : NULL;
+	const struct stack_node key = {.parent = parent, .place = place, .flags = (uint16_t)flags};
+	const bool can_be_in_table = !parent || parent->had_other_children;
+	const uint64_t hash = hash_node(&key);
 
-	if (child && child->place == frame->place && child->flags == frame->flags)
-		return child;
-	child = stack_table_child(table, parent, frame->place, frame->flags);
-	if (parent)
-		parent->last_child = child;
-	return child;
+	if (can_be_in_table)
+		table_prefetch(&table->nodes, hash);
+	if (parent && parent->linked_child && same_node(parent->linked_child, &key))
+		return parent->linked_child;
+
+	struct stack_node *node = can_be_in_table ? table_find(&table->nodes, hash, same_node, &key) : NULL;
+
+	return node ? node : add_node(table, &key);
 }
 
 struct stack_node *stack_table_intern(struct stack_table *table, const struct raw_stack *raw)
@@ -126,7 +131,8 @@ struct stack_node *stack_table_intern(struct stack_table *table, const struct ra
 	       path[depth]->flags == (root - depth)->flags)
 		depth++;
 	for (; depth < raw->count; depth++) {
-		path[depth] = child_of(table, depth > 0 ? path[depth - 1] : NULL, root - depth);
+		path[depth] = stack_table_child(table, depth > 0 ? path[depth - 1] : NULL, (root - depth)->place,
+						(root - depth)->flags);
 		if (UNLIKELY(!path[depth])) {
 			table->last.count = 0;
 			return NULL;
@@ -143,22 +149,28 @@ static void retire(struct stack_table *table, struct stack_node *node)
 		node->id = 0;
 		if (node->place)
 			((struct object_use *)table_find_number(&table->objects, node->place->dso->id))->nodes--;
-		if (node->parent) {
-			node->parent->last_child = NULL;
+		if (node->parent)
 			stack_node_release(node->parent);
-		}
 	}
 }
 
+/* Sees a node of the table and the line of those linked from it. Children hold their parents, so lines die from the
+ * end. */
 static bool recycle_if_retired(void *item, void *user)
 {
 	struct stack_table *table = user;
-	struct stack_node *node = item;
+	struct stack_node *first = item, **link = &first;
 
-	if (node->id != 0)
-		return false;
-	pool_recycle(&table->pool, node, sizeof *node);
-	return true;
+	while (*link && (*link)->id != 0)
+		link = &(*link)->linked_child;
+	while (*link) {
+		struct stack_node *retired = *link;
+
+		*link = retired->linked_child;
+		pool_recycle(&table->pool, retired, sizeof *retired);
+		table->node_count--;
+	}
+	return !first;
 }
 
 void stack_table_sweep(struct stack_table *table)
@@ -166,8 +178,11 @@ void stack_table_sweep(struct stack_table *table)
 	size_t position = 0;
 
 	table->last.count = 0;
-	for (struct stack_node *node; (node = table_next(&table->nodes, &position));)
+	for (struct stack_node *node; (node = table_next(&table->nodes, &position));) {
+		while (node->linked_child)
+			node = node->linked_child;
 		retire(table, node);
+	}
 	table_remove_if(&table->nodes, recycle_if_retired, table);
 	table_remove_if(&table->objects, release_if_unused, NULL);
 }

@@ -25,14 +25,21 @@ struct raw_stack {
 			   */
 };
 
-/* An interned stack: its leaf, and the stack of its callers. It holds its parent and its place's object. */
+/*
+ * An interned stack: its leaf, and the stack of its callers. It holds its parent and its place's object.
+ * Most nodes have one child, so one is linked from its parent, and only the others and the roots are in the table.
+ */
 struct stack_node {
 	struct stack_node *parent;
-	struct stack_node *last_child; /* The likeliest next one, which then needs no lookup. Not held. */
+	struct stack_node *linked_child; /* Not held. */
 	struct place *place;
 	uint64_t id;
 	uint32_t holders;
-	uint32_t flags;
+	uint16_t flags;
+	bool had_other_children;
+	/* What the call graph made of it, if `visit` is the table's latest. */
+	uint64_t visit;
+	struct call *call;
 };
 
 /* The interned stacks of a session, a stitcher, an unwinder or a merged histogram. Their holders hold it too. */
@@ -40,6 +47,8 @@ struct stack_table {
 	struct refcount refs;
 	pfa_context *context;
 	struct table nodes, objects;
+	size_t node_count;
+	uint64_t latest_visit;
 	struct pool pool;
 	/* The last stack, root first. The next one mostly shares its outer part, which then needs no lookup. */
 	ARRAY(struct stack_node *) last;

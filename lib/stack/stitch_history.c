@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-static pfa_dso *object_of(const struct call *call)
+static pfa_dso *object_of(const struct ring_call *call)
 {
 	return call->place ? call->place->dso : NULL;
 }
 
 /* Every call enters a history through call_copy(), which replaces another or an empty one, and leaves by call_exit().
  */
-static void call_copy(struct call *to, const struct call *from)
+static void call_copy(struct ring_call *to, const struct ring_call *from)
 {
 	if (to->place != from->place && object_of(to) != object_of(from)) {
 		pfa_dso_get(object_of(from));
@@ -19,7 +19,7 @@ static void call_copy(struct call *to, const struct call *from)
 	*to = *from;
 }
 
-static void call_exit(struct call *call)
+static void call_exit(struct ring_call *call)
 {
 	pfa_dso_put(object_of(call));
 	call->place = NULL;
@@ -44,13 +44,13 @@ static void reclaim_front(struct stitch_history *history)
 
 	if (history->first <= left)
 		return;
-	memcpy(history->calls.items, history_calls(history), left * sizeof(struct call));
+	memcpy(history->calls.items, history_calls(history), left * sizeof(struct ring_call));
 	history->calls.count = left;
 	history->first = 0;
 }
 
 bool history_advance(pfa_context *context, struct stitch_history *history, size_t anchor, size_t tail_count,
-		     const struct call *ring, size_t ring_count)
+		     const struct ring_call *ring, size_t ring_count)
 {
 	size_t start = history->first + anchor, end = start + ring_count + 1;
 
@@ -59,7 +59,7 @@ bool history_advance(pfa_context *context, struct stitch_history *history, size_
 		return false;
 	}
 
-	struct call *calls = history->calls.items + start;
+	struct ring_call *calls = history->calls.items + start;
 
 	drop_from(history, end);
 	while (history->calls.count < end)

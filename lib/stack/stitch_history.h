@@ -5,7 +5,7 @@
 #include "stack/stack_table.h"
 
 /* A call, or a sampled address. In a history it owns a reference to its place's object. */
-struct call {
+struct ring_call {
 	uint64_t from, to;
 	struct place *place; /* Of `from`. NULL outside every map. */
 	uint32_t site;	     /* See stack/stitch_doubts.h. */
@@ -16,7 +16,7 @@ struct call {
  * the sampled address. Neighbours were in neighbouring slots of the ring. A zeroed history is empty.
  */
 struct stitch_history {
-	ARRAY(struct call) calls;
+	ARRAY(struct ring_call) calls;
 	size_t first; /* The calls before it are gone. */
 	size_t tail_count, ring_count;
 	size_t trusted_count; /* The innermost calls of the tail, which are shown. The others can still connect. */
@@ -25,7 +25,7 @@ struct stitch_history {
 	bool capped;			 /* Known calls were dropped for the limit on the tail. */
 };
 
-static inline const struct call *history_calls(const struct stitch_history *history)
+static inline const struct ring_call *history_calls(const struct stitch_history *history)
 {
 	return history->calls.items + history->first;
 }
@@ -35,7 +35,7 @@ static inline const struct call *history_calls(const struct stitch_history *hist
  * `ring_count` calls and the sampled address in `ring`. If memory runs out it is left empty, and false returned.
  */
 bool history_advance(pfa_context *context, struct stitch_history *history, size_t anchor, size_t tail_count,
-		     const struct call *ring, size_t ring_count);
+		     const struct ring_call *ring, size_t ring_count);
 
 /* Gives everything back and leaves the history empty. */
 void history_exit(struct stitch_history *history);

@@ -17,17 +17,17 @@ struct candidate {
 	uint64_t moves;
 };
 
-static bool same_instruction(const struct call *left, const struct call *right)
+static bool same_instruction(const struct ring_call *left, const struct ring_call *right)
 {
 	return left->from == right->from && left->place == right->place;
 }
 
-static bool same_call(const struct call *left, const struct call *right)
+static bool same_call(const struct ring_call *left, const struct ring_call *right)
 {
 	return same_instruction(left, right) && left->to == right->to;
 }
 
-static bool any_call_enters(const struct call *calls, size_t count, uint64_t after, uint64_t last)
+static bool any_call_enters(const struct ring_call *calls, size_t count, uint64_t after, uint64_t last)
 {
 	for (size_t i = 0; i < count; i++)
 		if (calls[i].to > after && calls[i].to <= last)
@@ -40,7 +40,7 @@ static bool any_call_enters(const struct call *calls, size_t count, uint64_t aft
  * and have no other function's entry between them.
  */
 static bool look_like_one_function(const struct stitch_history *history, const struct ring_view *ring,
-				   const struct call *old)
+				   const struct ring_call *old)
 {
 	uint64_t low = MIN(old->from, ring->calls->from), high = MAX(old->from, ring->calls->from);
 
@@ -56,7 +56,7 @@ static bool look_like_one_function(const struct stitch_history *history, const s
 
 /* Whether the ring's oldest call, or the sampled address if it has none, is in the function of an old call. */
 static bool starts_in_function_of(const struct stitch_history *history, const struct ring_view *ring,
-				  const struct call *old)
+				  const struct ring_call *old)
 {
 	struct place *place = ring->calls->place;
 
@@ -69,8 +69,8 @@ static bool starts_in_function_of(const struct stitch_history *history, const st
 
 void stitch_learn(struct stitch_doubts *doubts, const struct stitch_history *history, const struct ring_view *ring)
 {
-	const struct call *old = history_calls(history) + history->tail_count;
-	const struct call *calls = ring->calls;
+	const struct ring_call *old = history_calls(history) + history->tail_count;
+	const struct ring_call *calls = ring->calls;
 	const size_t count = ring->count, old_count = history->ring_count, depth = history->ring_depth;
 	size_t behind = ring->lead;
 	bool remade = false;
@@ -94,7 +94,7 @@ void stitch_learn(struct stitch_doubts *doubts, const struct stitch_history *his
 /* Whether the function that the call before `position` entered is open anywhere else in sight. */
 static bool is_recursive(const struct stitch_history *history, const struct ring_view *ring, size_t position)
 {
-	const struct call *calls = history_calls(history);
+	const struct ring_call *calls = history_calls(history);
 	uint64_t entry = calls[position - 1].to;
 
 	for (size_t i = position - MIN(position, history->ring_depth); i < history->tail_count + history->ring_count;
@@ -110,7 +110,7 @@ static bool is_recursive(const struct stitch_history *history, const struct ring
 /* The same call in the same slot is an anchor. A new call from the same function is a weaker one. */
 static bool is_anchor(const struct stitch_history *history, const struct ring_view *ring, size_t position)
 {
-	const struct call *old = &history_calls(history)[position];
+	const struct ring_call *old = &history_calls(history)[position];
 
 	if (ring->count && position < history->tail_count + history->ring_count && same_call(old, ring->calls))
 		return true;
@@ -164,7 +164,7 @@ static size_t find_anchors(const struct stitch_history *history, const struct ri
 }
 
 /* How many callers two anchors agree on, up to `most`. */
-static size_t common_callers(const struct call *calls, size_t first, size_t second, size_t most)
+static size_t common_callers(const struct ring_call *calls, size_t first, size_t second, size_t most)
 {
 	size_t count = 0;
 
@@ -173,10 +173,10 @@ static size_t common_callers(const struct call *calls, size_t first, size_t seco
 	return count;
 }
 
-static size_t trusted_callers(const struct stitch_doubts *doubts, const struct call *calls, size_t anchor,
+static size_t trusted_callers(const struct stitch_doubts *doubts, const struct ring_call *calls, size_t anchor,
 			      uint32_t site, size_t most)
 {
-	const struct call *call = calls + anchor, *last = call - most;
+	const struct ring_call *call = calls + anchor, *last = call - most;
 
 	while (call > last && !doubts_caller(doubts, site))
 		site = (--call)->site;
@@ -186,7 +186,7 @@ static size_t trusted_callers(const struct stitch_doubts *doubts, const struct c
 struct stitch_choice stitch_choose(const struct stitch_doubts *doubts, const struct stitch_history *history,
 				   const struct ring_view *ring)
 {
-	const struct call *calls = history_calls(history);
+	const struct ring_call *calls = history_calls(history);
 	struct candidate found[TURNS];
 	size_t count = find_anchors(history, ring, found);
 

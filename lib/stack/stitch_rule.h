@@ -7,8 +7,8 @@
 
 /* A new sample, in the slots of a ring as deep as that of the history. */
 struct ring_view {
-	const struct call *calls; /* Outermost first, and then the sampled address. */
-	size_t count;		  /* Without the sampled address. */
+	const struct ring_call *calls; /* Outermost first, and then the sampled address. */
+	size_t count;		       /* Without the sampled address. */
 	/* How many slots the history's innermost call is past this ring's oldest: less than the ring's depth. */
 	size_t lead;
 };

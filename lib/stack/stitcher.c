@@ -36,7 +36,7 @@ struct pfa_stitcher {
 	size_t max_tail;
 	struct table threads, events;
 	struct thread_history *current; /* That of the sample just fed, or NULL. */
-	ARRAY(struct call) ring;	/* That sample while it is fed. Its maps hold the objects. */
+	ARRAY(struct ring_call) ring;	/* That sample while it is fed. Its maps hold the objects. */
 	struct raw_stack raw;
 	pfa_stack *lent;
 	struct stitch_doubts doubts;
@@ -241,10 +241,11 @@ static size_t ring_lead(const struct stitch_history *history, const pfa_ring_sam
 	return (size_t)((2 * depth + history->ring_index - sample->ring_index + sample->entry_count - 1) % depth);
 }
 
-ALWAYS_INLINE struct call look_up(struct stack_table *table, pfa_maps *maps, uint64_t event, uint64_t from, uint64_t to,
-				  uint64_t time)
+ALWAYS_INLINE struct ring_call look_up(struct stack_table *table, pfa_maps *maps, uint64_t event, uint64_t from,
+				       uint64_t to, uint64_t time)
 {
-	return (struct call){from, to, stack_table_frame(table, maps, from, 0, time).place, stitch_site(event, from)};
+	return (struct ring_call){from, to, stack_table_frame(table, maps, from, 0, time).place,
+				  stitch_site(event, from)};
 }
 
 /* Fills stitcher->ring. A call that still sits in its slot, under the same maps, needs no lookup. */
@@ -253,15 +254,16 @@ static void read_ring(pfa_stitcher *stitcher, const struct stitch_history *histo
 {
 	const size_t count = sample->entry_count;
 	const size_t reusable = history->generation == maps->generation ? history->ring_count : 0;
-	const struct call *innermost = reusable ? &history_calls(history)[history->tail_count + reusable - 1] : NULL;
+	const struct ring_call *innermost =
+		reusable ? &history_calls(history)[history->tail_count + reusable - 1] : NULL;
 	const uint64_t *entries = sample->entries, event = sample->event;
 	struct stack_table *table = stitcher->table;
-	struct call *calls = stitcher->ring.items;
+	struct ring_call *calls = stitcher->ring.items;
 
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t *entry = &entries[(count - 1 - i) * ENTRY_WORDS];
 		size_t behind = lead - i; /* Wraps around for the calls past the history's innermost. */
-		const struct call *old = behind < reusable ? innermost - behind : NULL;
+		const struct ring_call *old = behind < reusable ? innermost - behind : NULL;
 
 		if (old && old->from == entry[0] && old->to == entry[1] &&
 		    (!maps->jit || (old->place && !old->place->dso->names_change)))
@@ -321,13 +323,13 @@ bool stitcher_has_tail(const pfa_stitcher *stitcher)
 }
 
 /* Copies the `count` calls before `end`, innermost first. */
-ALWAYS_INLINE void copy_frames(struct raw_stack *raw, const struct call *end, size_t count, uint32_t flags)
+ALWAYS_INLINE void copy_frames(struct raw_stack *raw, const struct ring_call *end, size_t count, uint32_t flags)
 {
 	const bool by_function = raw->by_function;
 	struct raw_frame *frame = raw->items + raw->count;
 
 	raw->count += count;
-	for (const struct call *call = end, *last = end - count; call > last; frame++) {
+	for (const struct ring_call *call = end, *last = end - count; call > last; frame++) {
 		call--;
 		*frame = (struct raw_frame){
 			call->from, by_function && call->place ? place_of_function(call->place) : call->place, flags};
@@ -341,7 +343,7 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 		return;
 
 	const struct stitch_history *history = &stitcher->current->history;
-	const struct call *calls = history_calls(history) + (history->tail_count - history->trusted_count);
+	const struct ring_call *calls = history_calls(history) + (history->tail_count - history->trusted_count);
 	size_t known = history->trusted_count + history->ring_count + 1;
 	size_t room = raw->limit > raw->count ? raw->limit - raw->count : 0;
 	size_t count = MIN(known, room);

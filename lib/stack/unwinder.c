@@ -73,10 +73,10 @@ static pfa_status read_input(pfa_unwind_input *ours, const pfa_unwind_input *the
 /* A profiler can unwind for days, and the stacks that it did not keep must not pile up. */
 static void sweep_when_doubled(pfa_unwinder *unwinder)
 {
-	if (unwinder->table->nodes.count < unwinder->nodes_to_sweep)
+	if (unwinder->table->node_count < unwinder->nodes_to_sweep)
 		return;
 	stack_table_sweep(unwinder->table);
-	unwinder->nodes_to_sweep = MAX(2 * unwinder->table->nodes.count, FEWEST_NODES_TO_SWEEP);
+	unwinder->nodes_to_sweep = MAX(2 * unwinder->table->node_count, FEWEST_NODES_TO_SWEEP);
 }
 
 pfa_status pfa_unwinder_unwind(pfa_unwinder *unwinder, pfa_maps *maps, const pfa_unwind_input *input, pfa_stack **stack,

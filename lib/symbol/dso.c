@@ -212,8 +212,10 @@ void dso_find_symbols(const struct symbol_question *questions, pfa_symbol **symb
 		__builtin_prefetch(slices[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (slices[i])
-			__builtin_prefetch(&tables[i]->ranges[MAX(*slices[i], 1) - 1]);
+		if (slices[i]) {
+			__builtin_prefetch(&tables[i]->ranges[MAX(slices[i][0], 1) - 1]);
+			__builtin_prefetch(&tables[i]->ranges[MAX(slices[i][1], 1) - 1]);
+		}
 	}
 	for (size_t i = 0; i < count; i++)
 		symbols[i] = located[i] ? dso_symbol_at(questions[i].dso, addresses[i]) : NULL;

@@ -119,7 +119,8 @@ static void begin_range(struct nesting *nesting, uint64_t start)
 
 	if (table->range_count == 0 || table->ranges[table->range_count - 1].start != start)
 		table->range_count++;
-	table->ranges[table->range_count - 1] = (struct symbol_range){start, owner, 0};
+	table->ranges[table->range_count - 1] = (struct symbol_range){start, NULL};
+	table->owners[table->range_count - 1] = owner;
 }
 
 static void close_up_to(struct nesting *nesting, uint64_t address)
@@ -188,14 +189,15 @@ void symbol_table_finish(pfa_context *context, struct symbol_table *table)
 	if (most_ranges == 0 || !sort_by_address(context, table))
 		return;
 	table->ranges = allocate_uninitialised(context, most_ranges * sizeof *table->ranges);
-	if (!table->ranges)
+	table->owners = allocate_uninitialised(context, most_ranges * sizeof *table->owners);
+	if (!table->ranges || !table->owners)
 		return;
 	flatten(context, table);
 	if (table->range_count > 0)
 		slice(context, table);
 }
 
-/* NULL if no symbol covers the address. */
+/* NULL outside the table. */
 ALWAYS_INLINE struct symbol_range *find_range(const struct symbol_table *table, uint64_t address)
 {
 	const uint32_t *bounds = symbol_table_slice(table, address);
@@ -209,14 +211,21 @@ ALWAYS_INLINE struct symbol_range *find_range(const struct symbol_table *table, 
 
 	for (size_t count = bounds[1] - first; count > 1; count -= count / 2)
 		range += range[count / 2].start <= address ? count / 2 : 0;
-	return range->owner == NO_OWNER ? NULL : range;
+	return range;
+}
+
+static const struct symbol_entry *owner_of(const struct symbol_table *table, const struct symbol_range *range)
+{
+	const uint32_t owner = table->owners[range - table->ranges];
+
+	return owner == NO_OWNER ? NULL : &table->entries.items[owner];
 }
 
 const struct symbol_entry *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
 	const struct symbol_range *range = find_range(table, address);
 
-	return range ? &table->entries.items[range->owner] : NULL;
+	return range ? owner_of(table, range) : NULL;
 }
 
 static bool is_system_call_wrapper(const char *name)
@@ -256,13 +265,12 @@ const char *symbol_table_best_name(const struct symbol_table *table, const struc
 static NEVER_INLINE pfa_symbol *first_hit(struct symbol_table *table, struct symbol_range *range, pfa_dso *dso,
 					  uint64_t shift)
 {
-	const struct symbol_entry *entry = &table->entries.items[range->owner];
-	pfa_symbol *symbol =
-		symbol_intern(dso, entry->address + shift, entry->size, symbol_table_best_name(table, entry));
+	const struct symbol_entry *entry = owner_of(table, range);
 
-	if (symbol && array_append(dso->context, &table->hits, symbol))
-		range->hit = (uint32_t)table->hits.count;
-	return symbol;
+	if (entry)
+		range->symbol =
+			symbol_intern(dso, entry->address + shift, entry->size, symbol_table_best_name(table, entry));
+	return range->symbol;
 }
 
 pfa_symbol *symbol_table_symbol(struct symbol_table *table, pfa_dso *dso, uint64_t elf_address, uint64_t shift)
@@ -271,7 +279,7 @@ pfa_symbol *symbol_table_symbol(struct symbol_table *table, pfa_dso *dso, uint64
 
 	if (!range)
 		return NULL;
-	return LIKELY(range->hit > 0) ? table->hits.items[range->hit - 1] : first_hit(table, range, dso, shift);
+	return LIKELY(range->symbol) ? range->symbol : first_hit(table, range, dso, shift);
 }
 
 const struct symbol_entry *symbol_table_named(const struct symbol_table *table, const char *name)
@@ -290,7 +298,7 @@ void symbol_table_exit(struct symbol_table *table)
 	free(table->string_tables.items);
 	free(table->entries.items);
 	free(table->ranges);
-	free(table->hits.items);
+	free(table->owners);
 	free(table->slices);
 	arena_exit(&table->names);
 	*table = (struct symbol_table){0};

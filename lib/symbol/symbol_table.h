@@ -19,8 +19,7 @@ struct symbol_entry {
 
 struct symbol_range {
 	uint64_t start;
-	uint32_t owner; /* The first entry of its innermost symbol. */
-	uint32_t hit;	/* One more than the index in `hits`, or 0. */
+	pfa_symbol *symbol; /* From its first hit on. */
 };
 
 /* Names by address. Fill it, finish it, then look up. Its symbols never change after that. */
@@ -29,8 +28,8 @@ struct symbol_table {
 	ARRAY(char *) string_tables;
 	struct arena names;
 	struct symbol_range *ranges; /* Disjoint and in order, each up to the next. */
+	uint32_t *owners;	     /* For each range, the first entry of its innermost symbol. */
 	size_t range_count;
-	ARRAY(pfa_symbol *) hits;
 	/* The first range of each equal slice of the addresses, to shorten the search. */
 	uint32_t *slices;
 	size_t slice_count;

@@ -231,7 +231,7 @@ START_TEST(a_merge_adds_up_and_outlives_its_sources)
 	ck_assert_str_eq(tree_of(empty, 3, PFA_TREE_CALLERS, 0), "0c=30 1a=30 2main=30 ");
 	ck_assert_uint_eq(pfa_histogram_table_count(empty), 2);
 	assert_ok(pfa_histogram_decay(empty, 0, &error));
-	ck_assert(empty->stacks->nodes.count == 0 && dso_table_count(empty->dsos) == 0);
+	ck_assert(empty->stacks->node_count == 0 && dso_table_count(empty->dsos) == 0);
 	finish(empty);
 }
 END_TEST
