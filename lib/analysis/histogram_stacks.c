@@ -3,7 +3,9 @@
 #include "analysis/histogram_add.h"
 #include "stack/chain.h"
 
-enum { BATCH_WORDS = 2048 };
+#include <string.h>
+
+enum { BATCH_WORDS = 2048, FIRST_CALLER = 2, KNOWN_CALLERS = 8192 };
 
 /* A sample whose whole stack is its recorded chain. Its maps keep its objects, and its names as of its time. */
 struct batched_chain {
@@ -12,6 +14,12 @@ struct batched_chain {
 	pfa_maps *maps, *kernel_maps;
 	const uint64_t *words;
 	size_t length;
+	struct fingerprint recorded; /* Of the callers' addresses, and of the generations of the maps. */
+};
+
+/* Most samples have the callers of an earlier one, and then none of those is looked up. */
+struct known_callers {
+	struct fingerprint recorded, resolved;
 };
 
 /* As with flat samples, each step is taken for all, so that their cache misses overlap. */
@@ -21,16 +29,28 @@ struct chain_batch {
 	uint64_t words[BATCH_WORDS];
 	size_t count, word_count;
 	struct raw_stack raw;
+	struct known_callers known[KNOWN_CALLERS];
 };
 
-ALWAYS_INLINE struct fingerprint fingerprint_of(const void *owner, const struct raw_stack *raw)
+/* Places are aligned and far apart, which leaves the low bits to the flags. */
+ALWAYS_INLINE struct fingerprint add_frame_to(struct fingerprint print, const struct place *place, uint32_t flags)
 {
-	struct fingerprint print = start_fingerprint(owner);
+	return extend_fingerprint(print, (uintptr_t)place + flags);
+}
 
-	/* Places are aligned and far apart, which leaves the low bits to the flags. */
-	for (size_t i = 0; i < raw->count; i++)
-		print = extend_fingerprint(print, (uintptr_t)raw->items[i].place + raw->items[i].flags);
+ALWAYS_INLINE struct fingerprint fingerprint_of_callers(const struct raw_stack *raw)
+{
+	struct fingerprint print = start_fingerprint(NULL);
+
+	for (size_t i = 1; i < raw->count; i++)
+		print = add_frame_to(print, raw->items[i].place, raw->items[i].flags);
 	return print;
+}
+
+/* `owner` is the row, or the group if the stack settles the row. */
+ALWAYS_INLINE struct fingerprint fingerprint_of(const void *owner, struct raw_frame leaf, struct fingerprint callers)
+{
+	return add_frame_to(extend_fingerprint(callers, (uintptr_t)owner), leaf.place, leaf.flags);
 }
 
 static const struct raw_stack *frames_of(pfa_histogram *histogram, const struct batched_chain *batched,
@@ -44,6 +64,58 @@ static const struct raw_stack *frames_of(pfa_histogram *histogram, const struct 
 	raw->count = 0;
 	chain_append(histogram->stacks, &chain, 0, chain.length, raw);
 	return raw;
+}
+
+static bool has_lasting_callers(const struct batched_chain *chain, const struct raw_stack *raw)
+{
+	for (size_t i = 1; chain->maps->jit && i < raw->count; i++) {
+		const struct raw_frame *frame = &raw->items[i];
+		const uint64_t instruction = frame->address - ((frame->flags & PFA_FRAME_RETURN_ADDRESS) != 0);
+
+		if (frame->place && !(frame->flags & PFA_FRAME_KERNEL) &&
+		    !place_is_lasting(chain->maps, instruction, frame->place))
+			return false;
+	}
+	return true;
+}
+
+ALWAYS_INLINE struct known_callers *slot_of(struct chain_batch *batch, const struct batched_chain *chain)
+{
+	return &batch->known[chain->recorded.hash % KNOWN_CALLERS];
+}
+
+ALWAYS_INLINE bool is_for(const struct known_callers *known, const struct batched_chain *chain)
+{
+	return known->recorded.hash == chain->recorded.hash && known->recorded.check == chain->recorded.check;
+}
+
+ALWAYS_INLINE struct fingerprint resolve_callers(pfa_histogram *histogram, const struct batched_chain *chain,
+						 struct place *leaf)
+{
+	struct known_callers *known = slot_of(histogram->chains, chain);
+	/* An interrupt's entry changes how the address after it is read. */
+	const bool is_usual =
+		leaf && !(chain->words[0] == PERF_CONTEXT_KERNEL && leaf->symbol && leaf->symbol->interrupt_entry);
+
+	if (LIKELY(is_usual && is_for(known, chain)))
+		return known->resolved;
+
+	const struct raw_stack *raw = frames_of(histogram, chain, leaf);
+	const struct fingerprint resolved = fingerprint_of_callers(raw);
+
+	if (is_usual && has_lasting_callers(chain, raw))
+		*known = (struct known_callers){chain->recorded, resolved};
+	return resolved;
+}
+
+static void prefetch_callers(pfa_histogram *histogram, const struct batched_chain *chain)
+{
+	const pfa_maps *maps = chain->words[0] == PERF_CONTEXT_KERNEL ? chain->kernel_maps : chain->maps;
+
+	for (size_t i = FIRST_CALLER; i < chain->length; i++) {
+		maps = chain->words[i] == PERF_CONTEXT_USER ? chain->maps : maps;
+		place_cache_prefetch(&histogram->stacks->places, maps, chain->words[i] - 1, true);
+	}
 }
 
 static NEVER_INLINE struct stack_count *count_of_chain(pfa_histogram *histogram, const struct batched_chain *chain,
@@ -81,11 +153,19 @@ void histogram_count_chains(pfa_histogram *histogram)
 	if (size == 0)
 		return;
 	dso_find_symbols(batch->leaves, symbols, size);
-	for (size_t i = 0; i < size; i++)
-		__builtin_prefetch(
-			leaves[i] = function_place(batch->leaves[i].dso, symbols[i], batch->leaves[i].offset, 0));
 	for (size_t i = 0; i < size; i++) {
-		prints[i] = fingerprint_of(batch->chains[i].group, frames_of(histogram, &batch->chains[i], leaves[i]));
+		if (symbols[i])
+			__builtin_prefetch(&symbols[i]->representative);
+		if (!is_for(slot_of(batch, &batch->chains[i]), &batch->chains[i]))
+			prefetch_callers(histogram, &batch->chains[i]);
+	}
+	for (size_t i = 0; i < size; i++) {
+		const struct batched_chain *chain = &batch->chains[i];
+		const uint32_t flags = chain->words[0] == PERF_CONTEXT_KERNEL ? PFA_FRAME_KERNEL : 0;
+
+		leaves[i] = function_place(batch->leaves[i].dso, symbols[i], batch->leaves[i].offset, 0);
+		prints[i] = fingerprint_of(chain->group, (struct raw_frame){.place = leaves[i], .flags = flags},
+					   resolve_callers(histogram, chain, leaves[i]));
 		table_prefetch(&histogram->stack_counts, prints[i].hash);
 	}
 	for (size_t i = 0; i < size; i++)
@@ -108,19 +188,15 @@ void histogram_release_chains(pfa_histogram *histogram)
 	free(histogram->chains);
 }
 
-/* Also asks for the cached places of the callers, which are needed a whole batch later. */
-static void copy_words(pfa_histogram *histogram, const pfa_sample *sample, const struct batched_chain *chain,
-		       uint64_t *words)
+static struct fingerprint copy_words(const pfa_sample *sample, const struct batched_chain *chain, uint64_t *words)
 {
-	const pfa_maps *maps = sample->mode == PFA_MODE_KERNEL ? chain->kernel_maps : chain->maps;
+	struct fingerprint print = extend_fingerprint(start_fingerprint(NULL), chain->maps->generation);
 
-	words[0] = sample->callchain[0];
-	words[1] = sample->callchain[1];
-	for (size_t i = 2; i < chain->length; i++) {
-		words[i] = sample->callchain[i];
-		maps = words[i] == PERF_CONTEXT_USER ? chain->maps : maps;
-		place_cache_prefetch(&histogram->stacks->places, maps, words[i] - 1, true);
-	}
+	print = extend_fingerprint(print, 2 * chain->kernel_maps->generation + (sample->mode == PFA_MODE_KERNEL));
+	memcpy(words, sample->callchain, FIRST_CALLER * sizeof *words);
+	for (size_t i = FIRST_CALLER; i < chain->length; i++)
+		print = extend_fingerprint(print, words[i] = sample->callchain[i]);
+	return print;
 }
 
 static bool add_to_batch(pfa_histogram *histogram, struct group *group, const pfa_sample *sample)
@@ -139,14 +215,18 @@ static bool add_to_batch(pfa_histogram *histogram, struct group *group, const pf
 	batch->raw.limit = sample->session->raw_stack.limit;
 	batch->raw.by_function = true;
 	batch->leaves[batch->count] = (struct symbol_question){map->dso, sample->ip - map->start + map->offset};
-	batch->chains[batch->count] = (struct batched_chain){group,
-							     sample->period,
-							     sample->time,
-							     pfa_maps_get(sample->thread->process->maps),
-							     pfa_maps_get(sample->session->machine.kernel_maps),
-							     batch->words + batch->word_count,
-							     sample->callchain_length};
-	copy_words(histogram, sample, &batch->chains[batch->count++], batch->words + batch->word_count);
+
+	struct batched_chain *chain = &batch->chains[batch->count++];
+
+	chain->group = group;
+	chain->period = sample->period;
+	chain->time = sample->time;
+	chain->maps = pfa_maps_get(sample->thread->process->maps);
+	chain->kernel_maps = pfa_maps_get(sample->session->machine.kernel_maps);
+	chain->words = batch->words + batch->word_count;
+	chain->length = sample->callchain_length;
+	chain->recorded = copy_words(sample, chain, batch->words + batch->word_count);
+	__builtin_prefetch(slot_of(batch, chain));
 	batch->word_count += sample->callchain_length;
 	return true;
 }
@@ -165,7 +245,8 @@ void histogram_count_with_stack(pfa_histogram *histogram, struct group *group, c
 	bool settles_row = raw->items[0].address == sample->ip && raw->items[0].place &&
 			   sample->mode == (raw->items[0].flags & PFA_FRAME_KERNEL ? PFA_MODE_KERNEL : PFA_MODE_USER);
 	struct row *row = LIKELY(settles_row) ? NULL : histogram_row_of(histogram, group, sample);
-	const struct fingerprint print = row ? fingerprint_of(row, raw) : fingerprint_of(group, raw);
+	const struct fingerprint print =
+		fingerprint_of(row ? (const void *)row : group, raw->items[0], fingerprint_of_callers(raw));
 	struct stack_count *count = find_stack_count(histogram, print);
 
 	if (UNLIKELY(!count))

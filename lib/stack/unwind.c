@@ -270,6 +270,27 @@ ALWAYS_INLINE bool step_by_rule(struct walk *walk, const struct unwind_rule *rul
 	return enter_caller(walk, return_address, PFA_FRAME_RETURN_ADDRESS);
 }
 
+/* The short way for nearly every frame of x86-64 code. False, with nothing changed, where it does not apply. */
+ALWAYS_INLINE bool pop_frame(struct walk *walk, const struct unwind_rule *rule)
+{
+	struct unwind_state *state = &walk->state;
+
+	if (UNLIKELY(rule->popped_bytes == 0 || !(state->known & REGISTER_BIT(rule->cfa.source))))
+		return false;
+
+	const uint64_t cfa = state->values[rule->cfa.source] + (uint64_t)rule->cfa.offset;
+	const uint64_t top = cfa - state->stack_address;
+
+	if (UNLIKELY(top > state->stack_size || top < rule->popped_bytes || cfa <= state->values[DWARF_X86_64_SP]))
+		return false;
+	for (const struct recovery *saved = rule->changed, *end = saved + rule->count; saved < end; saved++)
+		state->values[saved->target] = load_u64(state->stack + top + saved->offset, HOST_IS_BIG_ENDIAN);
+	state->values[DWARF_X86_64_SP] = cfa;
+	state->known |= rule->changed_mask | REGISTER_BIT(DWARF_X86_64_SP);
+	state->cut_off &= ~rule->changed_mask;
+	return true;
+}
+
 static bool is_new_thread(const struct unwind_state *state)
 {
 	return (state->known & REGISTER_BIT(DWARF_X86_AX)) && state->values[DWARF_X86_AX] == 0;
@@ -282,6 +303,8 @@ ALWAYS_INLINE bool step(struct walk *walk, const struct unwind_rule *rule)
 
 	if (UNLIKELY(rule->machine != walk->architecture->machine) && rule->machine != EM_NONE)
 		return unwind_stop(state, PFA_STACK_UNSUPPORTED);
+	if (LIKELY(pop_frame(walk, rule)))
+		return enter_caller(walk, state->values[DWARF_X86_64_IP], PFA_FRAME_RETURN_ADDRESS);
 	if (UNLIKELY(rule->kind != RULE_EXACT)) {
 		bool was_read_from_code = rule->kind == RULE_IF_INTERRUPTED || rule->kind == RULE_AFTER_CLONE;
 

@@ -97,6 +97,23 @@ static void copy_recovery(struct recovery *copy, const struct recovery *recovery
 	copy->target = target;
 }
 
+static uint16_t popped_bytes(const struct unwind_rule *rule)
+{
+	enum { WORD = 8 };
+	int32_t lowest = 0;
+
+	if (rule->kind != RULE_EXACT || rule->machine != EM_X86_64 || rule->cfa.kind != RECOVER_REGISTER ||
+	    rule->cfa.source >= UNWIND_REGISTERS || rule->return_register != DWARF_X86_64_IP ||
+	    !(rule->changed_mask >> DWARF_X86_64_IP & 1) || (rule->changed_mask >> DWARF_X86_64_SP & 1))
+		return 0;
+	for (size_t i = 0; i < rule->count; i++) {
+		if (rule->changed[i].kind != RECOVER_AT_CFA || rule->changed[i].offset > -WORD)
+			return 0;
+		lowest = MIN(lowest, rule->changed[i].offset);
+	}
+	return lowest < -UINT16_MAX ? 0 : (uint16_t)-lowest;
+}
+
 static const struct unwind_rule *intern_rule(pfa_dso *dso, const struct unwind_row *row)
 {
 	union {
@@ -111,9 +128,12 @@ static const struct unwind_rule *intern_rule(pfa_dso *dso, const struct unwind_r
 	rule->return_register = row->return_register;
 	copy_recovery(&rule->cfa, &row->cfa, 0);
 	for (unsigned number = 0; number < UNWIND_REGISTERS; number++) {
-		if (row->registers[number].kind != RECOVER_UNCHANGED)
-			copy_recovery(&rule->changed[rule->count++], &row->registers[number], (uint8_t)number);
+		if (row->registers[number].kind == RECOVER_UNCHANGED)
+			continue;
+		copy_recovery(&rule->changed[rule->count++], &row->registers[number], (uint8_t)number);
+		rule->changed_mask |= UINT64_C(1) << number;
 	}
+	rule->popped_bytes = popped_bytes(rule);
 
 	uint64_t hash = hash_bytes(rule, rule_size(rule));
 	struct unwind_rule *kept = table_find(rules, hash, rule_matches, rule);

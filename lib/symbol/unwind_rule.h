@@ -60,6 +60,9 @@ struct unwind_rule {
 	uint8_t kind;	  /* An enum unwind_rule_kind. */
 	uint8_t return_register;
 	uint8_t count;
+	/* Not 0 if the rule only pops: its return address and all else that it changes lie this close below the CFA. */
+	uint16_t popped_bytes;
+	uint64_t changed_mask;
 	struct recovery changed[];
 };
 
