@@ -108,7 +108,8 @@ ALWAYS_INLINE struct fingerprint resolve_callers(pfa_histogram *histogram, const
 	return resolved;
 }
 
-static void prefetch_callers(pfa_histogram *histogram, const struct batched_chain *chain)
+/* gcc drops a call to a function that only prefetches. */
+ALWAYS_INLINE void prefetch_callers(pfa_histogram *histogram, const struct batched_chain *chain)
 {
 	const pfa_maps *maps = chain->words[0] == PERF_CONTEXT_KERNEL ? chain->kernel_maps : chain->maps;
 

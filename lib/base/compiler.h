@@ -15,6 +15,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define CACHE_LINE ((size_t)64)
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 #define NANOSECONDS_PER_SECOND UINT64_C(1000000000)

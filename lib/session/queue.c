@@ -46,8 +46,6 @@ void queue_exit(struct queue *queue, struct chunk_pool *pool)
 /* A sample with stack bytes is read at its start, where the registers and the inner frames are, and at its very end. */
 void queue_prefetch_first(const struct queue *queue, bool swapped)
 {
-	enum { CACHE_LINE = 64 };
-
 	if (queue->heap.count == 0)
 		return;
 

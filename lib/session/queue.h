@@ -47,7 +47,7 @@ ALWAYS_INLINE struct chunk *queue_take(struct queue *queue, const pfa_environmen
 	first->next += record->size;
 	/* A round is larger than the cache, and merging defeats the processor's own guesses. */
 	__builtin_prefetch(first->next + PREFETCH_DISTANCE);
-	__builtin_prefetch(first->next + PREFETCH_DISTANCE + 64);
+	__builtin_prefetch(first->next + PREFETCH_DISTANCE + CACHE_LINE);
 	if (LIKELY(first->next < first->end)) {
 		const struct record following = record_at(first->next, environment->swapped);
 

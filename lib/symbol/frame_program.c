@@ -12,6 +12,11 @@ enum {
 	NEGATE_RA_STATE_WITH_PC = 0x2c,
 };
 
+struct remembered_row {
+	struct unwind_row row;
+	int32_t cfa_offset;
+};
+
 struct interpreter {
 	const struct frame_table *table;
 	const struct frame_program *program;
@@ -20,10 +25,7 @@ struct interpreter {
 	int32_t cfa_offset; /* It outlasts an expression, as hand-written code expects. */
 	struct unwind_row *row;
 	struct unwind_row initial;
-	struct {
-		struct unwind_row row;
-		int32_t cfa_offset;
-	} remembered[DEEPEST_REMEMBERED];
+	struct remembered_row *remembered;
 	size_t depth;
 };
 
@@ -228,7 +230,9 @@ static bool execute(struct interpreter *state, struct cursor code, uint64_t addr
 void frame_program_run(const struct frame_table *table, const struct frame_program *program, uint64_t address,
 		       struct unwind_row *row)
 {
-	struct interpreter state = {.table = table, .program = program, .location = program->start, .row = row};
+	struct remembered_row remembered[DEEPEST_REMEMBERED];
+	struct interpreter state = {
+		.table = table, .program = program, .location = program->start, .row = row, .remembered = remembered};
 	bool valid = program->return_register < UNWIND_REGISTERS && execute(&state, program->common, address);
 
 	state.initial = *row;

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: MIT */
+#include "stack/stack_table.h"
 #include "support/sessions.h"
+#include "support/specimen.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
 
 #define IN_KERNEL(index) (TEST_KERNEL_TEXT + 0x100 * (uint64_t)(index))
 
@@ -183,6 +189,101 @@ START_TEST(ids_follow_offsets_and_a_kept_stack_keeps_its_addresses)
 }
 END_TEST
 
+static const char *folded_and_put(pfa_histogram *histogram)
+{
+	int descriptor = creat("folded", 0600);
+
+	assert_ok(pfa_histogram_export_to_descriptor(histogram, PFA_EXPORT_FOLDED, NULL, descriptor, &error));
+	close(descriptor);
+	pfa_histogram_put(histogram);
+	return (const char *)read_file("folded", NULL);
+}
+
+/* Few callers recur under changing leaves and maps. A histogram that keeps addresses remembers none of them. */
+START_TEST(remembered_callers_give_the_stacks_that_lookups_give)
+{
+	pfa_histogram *quick, *exact;
+	uint64_t seed = 5;
+
+	start();
+	shell("cp \"$BUILD_ROOT/tests/support/specimen.elf\" specimen.so");
+	for (int i = 0; i < 3000; i++) {
+		const uint64_t in_kernel = IN_KERNEL(1 + next_random(&seed) % 3);
+		const uint64_t in_file = SPECIMEN_BASE + 0x290 + 0x40 * (next_random(&seed) % 4);
+		const uint64_t caller =
+			next_random(&seed) % 2 ? FUNCTION(next_random(&seed) % 5) : SPECIMEN_BASE + 0x300;
+
+		if (i % 500 == 0)
+			add_map(&recorder, 10, SPECIMEN_BASE, 0x1000, 0, i % 1000 ? "/gone" : SPECIMEN_PATH);
+		if (next_random(&seed) % 2)
+			add_sample(&recorder, (struct test_sample){.pid = 10,
+								   .ip = in_file,
+								   CHAIN(PERF_CONTEXT_USER, in_file, caller)});
+		else
+			add_sample(&recorder, (struct test_sample){.pid = 10,
+								   .ip = in_kernel,
+								   CHAIN(PERF_CONTEXT_KERNEL, in_kernel, IN_KERNEL(4),
+									 PERF_CONTEXT_USER, in_file, caller)});
+	}
+
+	pfa_session *session = finish(_i ? 2 : 0);
+	pfa_histogram_options options = {.size = sizeof options, .flags = PFA_HISTOGRAM_STACKS};
+
+	assert_ok(pfa_histogram_new(session, "symbol", &options, &quick, &error));
+	options.flags |= PFA_HISTOGRAM_FRAME_ADDRESSES;
+	assert_ok(pfa_histogram_new(session, "symbol", &options, &exact, &error));
+	for (const pfa_sample *sample; pfa_session_next_sample(session, &sample, &error) == PFA_OK;) {
+		assert_ok(pfa_histogram_add(quick, sample, &error));
+		assert_ok(pfa_histogram_add(exact, sample, &error));
+	}
+
+	const char *expected = folded_and_put(exact);
+
+	assert_contains(expected, "busy;tick ");
+	assert_contains(expected, "syscall;asm_sysvec_timer ");
+	ck_assert(strcmp(folded_and_put(quick), expected) == 0);
+	close_session(session, &recorder);
+}
+END_TEST
+
+/* Frames differ only in their flags here, so the paths are the numbers of DEPTH digits to base 3. */
+START_TEST(a_sweep_keeps_exactly_the_stacks_that_are_held)
+{
+	enum { DEPTH = 4, PATHS = 81 };
+	struct stack_node *held[PATHS] = {0};
+	pfa_context *context;
+	uint64_t seed = 7;
+
+	assert_ok(pfa_context_new(NULL, &context, &error));
+
+	struct stack_table *table = stack_table_new(context);
+
+	for (int step = 0; step < 3000; step++) {
+		const size_t path = next_random(&seed) % (step % 600 < 300 ? PATHS : 9);
+		struct stack_node *node = NULL;
+		size_t prefixes = 0;
+
+		for (size_t rest = path, depth = 0; depth < DEPTH; depth++, rest /= 3)
+			node = stack_table_child(table, node, NULL, (uint32_t)(rest % 3));
+		ck_assert(!held[path] || held[path] == node);
+		(held[path] ? stack_node_release : stack_node_hold)(node);
+		held[path] = held[path] ? NULL : node;
+		stack_table_sweep(table);
+		for (size_t modulus = 3; modulus <= PATHS; modulus *= 3) {
+			bool seen[PATHS] = {0};
+
+			for (size_t i = 0; i < PATHS; i++) {
+				prefixes += held[i] && !seen[i % modulus];
+				seen[i % modulus] |= held[i] != NULL;
+			}
+		}
+		ck_assert_uint_eq(table->node_count, prefixes);
+	}
+	stack_table_put(table);
+	pfa_context_put(context);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, only_return_addresses_are_looked_up_earlier);
@@ -191,4 +292,6 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, the_holding_area_is_bounded);
 	tcase_add_test(tests, a_stack_taken_during_an_exec_uses_the_old_maps);
 	tcase_add_test(tests, ids_follow_offsets_and_a_kept_stack_keeps_its_addresses);
+	tcase_add_loop_test(tests, remembered_callers_give_the_stacks_that_lookups_give, 0, 2);
+	tcase_add_test(tests, a_sweep_keeps_exactly_the_stacks_that_are_held);
 }
