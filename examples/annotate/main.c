@@ -167,9 +167,8 @@ int main(int argc, char **argv)
 		.parser = parse_option,
 		.args_doc = "[SYMBOL]",
 		.doc = "Shows the source and instructions of a function with their samples and branches, as text or "
-		       "json. "
-		       "Without a symbol it shows the heaviest. The counts are those of the first event that has any "
-		       "in the function; choose another with --events.",
+		       "json. Without a symbol it shows the heaviest. The counts are those of the first event that "
+		       "has any in the function; choose another with --events.",
 	};
 	struct annotate annotate = {
 		.options = {.groups = OPTIONS_INPUT | OPTIONS_STACKS, .formats = FORMAT_TEXT | FORMAT_JSON},

@@ -344,9 +344,8 @@ int main(int argc, char **argv)
 		.options = own_options,
 		.parser = parse_option,
 		.doc = "Sums the samples of perf recordings into a table for each event, as text or json, or writes "
-		       "their "
-		       "stacks as folded lines, an svg flame graph or a pprof profile. Give -i several times to merge "
-		       "recordings.",
+		       "their stacks as folded lines, an svg flame graph or a pprof profile. Give -i several times "
+		       "to merge recordings.",
 	};
 	struct report report = {
 		.options = {.groups = OPTIONS_MANY_INPUTS | OPTIONS_STACKS,

@@ -204,10 +204,8 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv)
 		.parser = parse_option,
 		.args_doc = "[[--] COMMAND...]",
 		.doc = "Shows where this machine, a process or a command spends its time, as it happens. Press ? for "
-		       "the "
-		       "keys. Without a terminal, or with -o or --format json, it prints text or json reports: one at "
-		       "the "
-		       "end, or for text without a command or a duration, one at each refresh.",
+		       "the keys. Without a terminal, or with -o or --format json, it prints text or json reports: "
+		       "one at the end, or for text without a command or a duration, one at each refresh.",
 	};
 
 	*arguments = (struct arguments){

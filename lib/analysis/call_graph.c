@@ -120,8 +120,7 @@ static void add_stack(struct builder *builder, const struct stack_count *count)
 		weight_add(&row->children, count->weight);
 }
 
-/* Called when all of a call's callees are done. Only a row's outermost call on a path counts, so recursion counts once.
- */
+/* Due after all of a call's callees. Only a row's outermost call on a path counts, so recursion counts once. */
 static void leave(struct call *call)
 {
 	struct row *row = call->row;

@@ -41,8 +41,7 @@ static pfa_status parse_keys(pfa_histogram *histogram, const char *list, pfa_err
 		if (key == PFA_KEY_NONE)
 			return fail(error, PFA_ERROR_ARGUMENT,
 				    "there is no key '%.*s'; the keys are comm, pid, tid, cpu, dso, symbol, address, "
-				    "srcline, "
-				    "dso_from, dso_to, symbol_from, symbol_to, mispredict, cycles and block",
+				    "srcline, dso_from, dso_to, symbol_from, symbol_to, mispredict, cycles and block",
 				    (int)MIN(length, 100), word);
 		if (histogram->key_bits & 1U << key)
 			return fail(error, PFA_ERROR_ARGUMENT, "the key '%s' is given twice", key_names[key]);

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 
 #include <errno.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +23,20 @@ ssize_t read_at(int descriptor, void *buffer, size_t size, uint64_t offset)
 			return -1;
 	}
 	return (ssize_t)done;
+}
+
+size_t input_read(const struct input *input, void *buffer, size_t size, uint64_t offset)
+{
+	if (!input->bytes) {
+		ssize_t got = read_at(input->descriptor, buffer, size, offset);
+
+		return got < 0 ? 0 : (size_t)got;
+	}
+	if (offset >= input->size)
+		return 0;
+	size = (size_t)MIN(size, input->size - offset);
+	memcpy(buffer, input->bytes + offset, size);
+	return size;
 }
 
 int write_all(int descriptor, const void *bytes, size_t size)

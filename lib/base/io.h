@@ -2,6 +2,7 @@
 #ifndef PFA_BASE_IO_H
 #define PFA_BASE_IO_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -11,5 +12,16 @@ ssize_t read_at(int descriptor, void *buffer, size_t size, uint64_t offset);
 /* 0, or -1 with errno. */
 int write_all(int descriptor, const void *bytes, size_t size);
 uint64_t monotonic_nanoseconds(void);
+
+/* An open file, or its bytes in memory. A zeroed one is closed. */
+struct input {
+	const uint8_t *bytes; /* NULL if it is read through `descriptor`. */
+	uint64_t size;
+	int descriptor;
+	bool owns_descriptor;
+};
+
+/* Returns how many bytes it got. */
+size_t input_read(const struct input *input, void *buffer, size_t size, uint64_t offset);
 
 #endif

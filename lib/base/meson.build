@@ -5,6 +5,7 @@ library_sources += files(
   'escape.c',
   'io.c',
   'leak_check.c',
+  'line_reader.c',
   'memory.c',
   'sized.c',
   'table.c',

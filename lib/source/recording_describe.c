@@ -171,8 +171,7 @@ static pfa_status describe_tail(const struct description *self, struct recording
 		return fail(self->error, PFA_ERROR_FORMAT,
 			    "%s: offset 40: the records are said to start past the end of the file, at byte %" PRIu64,
 			    self->name, recording->size);
-	/* A record's header never looks like a range in the file, so this tells an empty recording from a killed one.
-	 */
+	/* No record's header looks like a range in the file, so this tells an empty recording from a killed one. */
 	if (data.size == 0 && !find_section(self, data.offset, &first_section)) {
 		warn(self, PFA_WARNING_TRUNCATED, recording->size,
 		     "the recording was never finished; its whole records are read, but it has no build ids");

@@ -21,8 +21,7 @@ struct raw_stack {
 	size_t count, capacity;
 	size_t limit;
 	enum pfa_stack_end_code end;
-	bool by_function; /* Chains and stitchers then give the places that stand for functions.
-			   */
+	bool by_function; /* Chains and stitchers then give the places of whole functions. */
 };
 
 /*

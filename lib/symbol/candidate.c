@@ -294,20 +294,6 @@ void candidates_explain_failure(pfa_dso *dso)
 		candidate_warn(dso, candidate);
 }
 
-size_t input_read(const struct input *input, void *buffer, size_t size, uint64_t offset)
-{
-	if (!input->bytes) {
-		ssize_t got = read_at(input->descriptor, buffer, size, offset);
-
-		return got < 0 ? 0 : (size_t)got;
-	}
-	if (offset >= input->size)
-		return 0;
-	size = (size_t)MIN(size, input->size - offset);
-	memcpy(buffer, input->bytes + offset, size);
-	return size;
-}
-
 bool input_is_hollow(const struct input *input, uint64_t offset, uint64_t size)
 {
 	uint64_t end = MIN(saturating_add(offset, size), input->size), filled = 0;

@@ -2,6 +2,7 @@
 #ifndef PFA_SYMBOL_CANDIDATE_H
 #define PFA_SYMBOL_CANDIDATE_H
 
+#include "base/io.h"
 #include "symbol/dso.h"
 
 #include <sys/stat.h>
@@ -22,14 +23,6 @@ struct candidate {
 	/* What it was when first opened. */
 	bool seen;
 	uint64_t device, inode, size, modified;
-};
-
-/* An open candidate. A zeroed one is closed. */
-struct input {
-	const uint8_t *bytes; /* NULL if it is read through `descriptor`. */
-	uint64_t size;
-	int descriptor;
-	bool owns_descriptor;
 };
 
 /* The object's candidate at a path, new or not. NULL if the path is too long, or only the finder may be used. */
@@ -57,8 +50,6 @@ const struct candidate *candidates_telling_refusal(const pfa_dso *dso);
 /* Sets the object's reason from that candidate, and warns of it. */
 void candidates_explain_failure(pfa_dso *dso);
 
-/* Returns how many bytes it got. */
-size_t input_read(const struct input *input, void *buffer, size_t size, uint64_t offset);
 /* Whether a large range is mostly holes, as no real table is. Reading it would cost far more than the file does. */
 bool input_is_hollow(const struct input *input, uint64_t offset, uint64_t size);
 void input_close(struct input *input);

@@ -2,8 +2,8 @@
 #include "symbol/jit.h"
 
 #include "base/io.h"
+#include "base/line_reader.h"
 #include "symbol/jit_dump.h"
-#include "symbol/line_reader.h"
 #include "symbol/origin.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbol/kallsyms.h"
 
+#include "base/line_reader.h"
 #include "base/text.h"
-#include "symbol/line_reader.h"
 
 #include <string.h>
 

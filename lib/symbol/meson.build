@@ -23,7 +23,6 @@ library_sources += files(
   'kallsyms.c',
   'kernel.c',
   'known_code.c',
-  'line_reader.c',
   'line_table.c',
   'lines.c',
   'origin.c',

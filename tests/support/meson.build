@@ -14,15 +14,15 @@ specimen_object = custom_target(
 support_library = static_library(
   'support',
   'analysis.c',
-  'specimen.c',
   'annotated_code.c',
   'assembly.c',
   'harness.c',
-  'simulated_machine.c',
+  'objects.c',
   'recording.c',
   'recording_container.c',
   'sessions.c',
-  'objects.c',
+  'simulated_machine.c',
+  'specimen.c',
   include_directories: test_includes,
   c_args: [
     '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),

@@ -126,54 +126,20 @@ int32_t next_task(DIR *folder)
 
 void system_lines_init(struct system_lines *reader, int descriptor)
 {
-	reader->descriptor = descriptor;
-	reader->skipping = false;
-	reader->start = reader->end = 0;
-}
-
-static bool refill(struct system_lines *reader)
-{
-	size_t kept = reader->end - reader->start;
-	ssize_t got;
-
-	if (kept == sizeof reader->buffer) {
-		reader->skipping = true;
-		kept = 0;
-	}
-	memmove(reader->buffer, reader->buffer + reader->start, kept);
-	do
-		got = read(reader->descriptor, reader->buffer + kept, sizeof reader->buffer - kept);
-	while (got < 0 && errno == EINTR);
-	reader->start = 0;
-	reader->end = kept + (got > 0 ? (size_t)got : 0);
-	return got > 0;
+	reader->input = (struct input){.descriptor = descriptor};
+	reader->lines = line_reader_over(&reader->input, reader->buffer, sizeof reader->buffer);
 }
 
 char *system_lines_next(struct system_lines *reader)
 {
-	while (reader->descriptor >= 0) {
-		char *line = reader->buffer + reader->start;
-		char *newline = reader->end > reader->start ? memchr(line, '\n', reader->end - reader->start) : NULL;
-
-		if (!newline) {
-			if (!refill(reader))
-				break;
-			continue;
-		}
-		*newline = '\0';
-		reader->start = (size_t)(newline + 1 - reader->buffer);
-		if (!reader->skipping)
-			return line;
-		reader->skipping = false;
-	}
-	return NULL;
+	return reader->input.descriptor >= 0 ? line_reader_next_exact(&reader->lines) : NULL;
 }
 
 void system_lines_exit(struct system_lines *reader)
 {
-	if (reader->descriptor >= 0)
-		close(reader->descriptor);
-	reader->descriptor = -1;
+	if (reader->input.descriptor >= 0)
+		close(reader->input.descriptor);
+	reader->input.descriptor = -1;
 }
 
 const char *value_of_key(const char *line, const char *key)

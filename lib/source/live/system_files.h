@@ -2,7 +2,7 @@
 #ifndef PFA_SOURCE_LIVE_SYSTEM_FILES_H
 #define PFA_SOURCE_LIVE_SYSTEM_FILES_H
 
-#include "base/memory.h"
+#include "base/line_reader.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -25,9 +25,8 @@ const char *next_name(DIR *folder);
 int32_t next_task(DIR *folder);
 
 struct system_lines {
-	int descriptor;
-	bool skipping;
-	size_t start, end;
+	struct input input;
+	struct line_reader lines;
 	char buffer[4 * PATH_MAX];
 };
 

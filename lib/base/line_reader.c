@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-#include "symbol/line_reader.h"
+#include "base/line_reader.h"
 
 #include <string.h>
 
 #define BUFFER_SIZE (128 * KIB)
+
+struct line_reader line_reader_over(const struct input *input, char *buffer, size_t capacity)
+{
+	return (struct line_reader){input, 0, UINT64_MAX, buffer, buffer, buffer, capacity - 1, false};
+}
 
 bool line_reader_init(struct line_reader *reader, pfa_context *context, const struct input *input, uint64_t offset,
 		      uint64_t limit)
 {
 	char *buffer = allocate_uninitialised(context, BUFFER_SIZE + 1);
 
-	*reader = (struct line_reader){input, offset, limit, buffer, buffer, buffer, false};
+	*reader = (struct line_reader){input, offset, limit, buffer, buffer, buffer, BUFFER_SIZE, false};
 	return buffer != NULL;
 }
 
@@ -24,7 +29,7 @@ static bool refill(struct line_reader *reader)
 {
 	size_t kept = (size_t)(reader->end - reader->next);
 
-	if (kept == BUFFER_SIZE) {
+	if (kept == reader->piece_size) {
 		reader->skipping = true;
 		reader->offset += kept;
 		kept = 0;
@@ -32,7 +37,8 @@ static bool refill(struct line_reader *reader)
 	memmove(reader->buffer, reader->next, kept);
 
 	uint64_t from = reader->offset + kept, left = reader->limit - MIN(from, reader->limit);
-	size_t got = input_read(reader->input, reader->buffer + kept, (size_t)MIN(BUFFER_SIZE - kept, left), from);
+	size_t got =
+		input_read(reader->input, reader->buffer + kept, (size_t)MIN(reader->piece_size - kept, left), from);
 
 	reader->next = reader->buffer;
 	reader->end = reader->buffer + kept + got;
@@ -53,7 +59,7 @@ static char *trim(char *start, char *end)
 	return start;
 }
 
-char *line_reader_next(struct line_reader *reader)
+char *line_reader_next_exact(struct line_reader *reader)
 {
 	for (;;) {
 		char *start = reader->next, *newline = memchr(start, '\n', (size_t)(reader->end - start));
@@ -65,10 +71,18 @@ char *line_reader_next(struct line_reader *reader)
 		}
 		reader->next = newline + 1;
 		reader->offset += (uint64_t)(reader->next - start);
+		*newline = '\0';
 		if (!reader->skipping)
-			return trim(start, newline);
+			return start;
 		reader->skipping = false;
 	}
+}
+
+char *line_reader_next(struct line_reader *reader)
+{
+	char *line = line_reader_next_exact(reader);
+
+	return line ? trim(line, reader->next - 1) : NULL;
 }
 
 char *line_reader_rest(struct line_reader *reader)
