@@ -57,7 +57,10 @@ static void write_key(struct json *json, const pfa_row *row, enum pfa_key key)
 		json_string(json, name, pfa_symbol_name(key == PFA_KEY_SYMBOL_TO ? row->symbol_to : row->symbol));
 		break;
 	case PFA_KEY_ADDRESS:
-		json_address(json, name, row->address);
+		if (row->dso || row->address != 0)
+			json_address(json, name, row->address);
+		else
+			json_null(json, name);
 		break;
 	case PFA_KEY_SRCLINE:
 		write_source_line(json, name, row);
@@ -137,6 +140,10 @@ pfa_status report_print_json(pfa_histogram *histogram, const struct report_style
 		json_string(&json, "event", table->event);
 		json_number(&json, "samples", table->samples);
 		json_number(&json, "period", table->period);
+		if (table->filtered_samples > 0) {
+			json_number(&json, "filtered_samples", table->filtered_samples);
+			json_number(&json, "filtered_period", table->filtered_period);
+		}
 		json_open_list(&json, "rows");
 		for (size_t row = 0; row < row_count && status == PFA_OK; row++)
 			status = write_row(&json, histogram, index, row, style, error);

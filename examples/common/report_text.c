@@ -111,7 +111,7 @@ const char *report_cell(const pfa_row *row, enum pfa_key key)
 	case PFA_KEY_SYMBOL_TO:
 		return function_cell(row->symbol_to, row->dso_to, 0);
 	case PFA_KEY_ADDRESS:
-		return cell_of("0x%" PRIx64, row->address);
+		return row->dso || row->address != 0 ? cell_of("0x%" PRIx64, row->address) : safe(NULL);
 	case PFA_KEY_SRCLINE:
 		return row->file ? cell_of("%s:%" PRIu32, safe(basename(row->file)), row->line) : safe(NULL);
 	case PFA_KEY_MISPREDICT:

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -285,6 +286,21 @@ static void name_events_left_out(const pfa_histogram *histogram)
 	}
 }
 
+static void note_if_all_is_filtered(const pfa_histogram *histogram)
+{
+	const pfa_table *table;
+	uint64_t filtered = 0;
+
+	for (size_t i = 0; (table = pfa_histogram_table(histogram, i)); i++) {
+		if (table->samples > 0)
+			return;
+		filtered += table->filtered_samples;
+	}
+	if (filtered > 0)
+		complain("note: the filters left out all %" PRIu64 " samples; they test a sample, not its callers",
+			 filtered);
+}
+
 static pfa_status export_total(struct report *report, pfa_error *error)
 {
 	const pfa_export_options options = {.size = sizeof options,
@@ -332,6 +348,7 @@ static enum exit_status run(struct report *report)
 				complain("%s", error.message);
 			status = EXIT_BAD_INPUT;
 		}
+		note_if_all_is_filtered(report->total);
 		hint_at_unnamed(report->total);
 	}
 	pfa_histogram_put(report->total);

@@ -110,7 +110,7 @@ PFA_API pfa_status pfa_annotation_add(pfa_annotation *annotation, const pfa_samp
 
 /**
  * Multiplies every count by `factor`, from 0 to 1, and releases the symbols that fade out. 0 resets the
- * annotation. What was sorted or listed before stays as it was.
+ * annotation. It rounds as pfa_histogram_decay() does. What was sorted or listed before stays as it was.
  * @return ::PFA_OK or ::PFA_ERROR_ARGUMENT.
  */
 PFA_API pfa_status pfa_annotation_decay(pfa_annotation *annotation, double factor, pfa_error *error);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/annotation_listing.h"
+#include "analysis/decay.h"
 #include "base/sized.h"
 #include "session/sample.h"
 
@@ -162,9 +163,9 @@ pfa_status pfa_annotation_decay(pfa_annotation *annotation, double factor, pfa_e
 		return fail(error, PFA_ERROR_ARGUMENT, "the factor of decay must be from 0 to 1");
 	for (size_t i = 0; i < annotation->events.count; i++) {
 		struct event_total *total = &annotation->events.items[i];
+		const struct decay decay = {factor, annotation->counts.decays};
 
-		total->samples = decayed_count(total->samples, factor);
-		total->period = decayed_count(total->period, factor);
+		total->period = scale_sum(total->period, decay_count(&decay, i, &total->samples));
 	}
 	counts_decay(&annotation->counts, factor);
 	return PFA_OK;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/annotation_counts.h"
 
+#include "analysis/decay.h"
+
 #include <perfanalysis/sample.h>
 
 static uint64_t symbol_hash(const struct symbol_hits *hits)
@@ -154,76 +156,62 @@ pfa_symbol_total symbol_hits_total(const struct symbol_hits *hits)
 	return total;
 }
 
-uint64_t decayed_count(uint64_t count, double factor)
-{
-	double scaled = (double)count * factor;
-
-	return scaled < (double)count ? (uint64_t)scaled : count;
-}
-
-struct decay {
+struct fading {
 	struct annotation_counts *counts;
-	double factor;
+	struct decay decay;
 };
 
-/* A sum shrinks as its count did, rounding included, so that their ratio stays what was measured. */
-static double decay_count(uint64_t *count, double factor)
-{
-	uint64_t before = *count;
-
-	*count = decayed_count(before, factor);
-	return before ? (double)*count / (double)before : 0;
-}
-
-static void decay_blocks(const struct decay *decay, struct hit *hit)
+static void decay_blocks(const struct fading *fading, struct hit *hit)
 {
 	for (struct block **link = &hit->blocks; *link;) {
 		struct block *block = *link;
 
-		block->cycles = decayed_count(block->cycles, decay_count(&block->runs, decay->factor));
+		block->cycles = scale_sum(block->cycles, decay_count(&fading->decay, hit->place->offset, &block->runs));
 		if (block->cycles) {
 			link = &block->next;
 			continue;
 		}
 		*link = block->next;
-		table_remove(&decay->counts->blocks, block_hash(block), block);
-		pool_recycle(&decay->counts->block_pool, block, sizeof *block);
+		table_remove(&fading->counts->blocks, block_hash(block), block);
+		pool_recycle(&fading->counts->block_pool, block, sizeof *block);
 	}
 }
 
 /* True if nothing is left of it. */
-static bool decay_hit(const struct decay *decay, struct hit *hit)
+static bool decay_hit(const struct fading *fading, struct hit *hit)
 {
-	double taken_factor = decay_count(&hit->taken, decay->factor);
+	/* One lot for all its counts, so that none overtakes another. */
+	const uint64_t identity = hit->place->offset;
+	const double taken_factor = decay_count(&fading->decay, identity, &hit->taken);
 
-	hit->period = decayed_count(hit->period, decay_count(&hit->samples, decay->factor));
-	hit->cycles = decayed_count(hit->cycles, decay_count(&hit->timed, decay->factor));
-	hit->mispredicted = decayed_count(hit->mispredicted, decay->factor);
-	hit->entered = decayed_count(hit->entered, decay->factor);
+	hit->period = scale_sum(hit->period, decay_count(&fading->decay, identity, &hit->samples));
+	hit->cycles = scale_sum(hit->cycles, decay_count(&fading->decay, identity, &hit->timed));
+	decay_count(&fading->decay, identity, &hit->mispredicted);
+	decay_count(&fading->decay, identity, &hit->entered);
 	for (uint32_t i = 0; i < hit->counter_count; i++)
-		hit->counters[i] = decayed_count(hit->counters[i], taken_factor);
+		hit->counters[i] = scale_sum(hit->counters[i], taken_factor);
 	if (!hit->taken)
 		hit->saturated = 0;
-	decay_blocks(decay, hit);
+	decay_blocks(fading, hit);
 	return !hit->samples && !hit->taken && !hit->entered && !hit->blocks;
 }
 
 static bool decay_symbol(void *item, void *user)
 {
-	const struct decay *decay = user;
+	const struct fading *fading = user;
 	struct symbol_hits *hits = item;
 
 	for (struct hit **link = &hits->hits; *link;) {
 		struct hit *hit = *link;
 
-		if (!decay_hit(decay, hit)) {
+		if (!decay_hit(fading, hit)) {
 			link = &hit->next;
 			continue;
 		}
 		*link = hit->next;
-		table_remove(&decay->counts->hits, hit_hash((struct hit_key){hit->place, hit->event}), hit);
+		table_remove(&fading->counts->hits, hit_hash((struct hit_key){hit->place, hit->event}), hit);
 		free(hit->counters);
-		pool_recycle(&decay->counts->hit_pool, hit, sizeof *hit);
+		pool_recycle(&fading->counts->hit_pool, hit, sizeof *hit);
 	}
 	if (hits->hits)
 		return false;
@@ -234,7 +222,7 @@ static bool decay_symbol(void *item, void *user)
 
 void counts_decay(struct annotation_counts *counts, double factor)
 {
-	table_remove_if(&counts->symbols, decay_symbol, &(struct decay){counts, factor});
+	table_remove_if(&counts->symbols, decay_symbol, &(struct fading){counts, {factor, counts->decays++}});
 }
 
 void counts_exit(struct annotation_counts *counts)

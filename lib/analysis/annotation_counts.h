@@ -35,6 +35,7 @@ struct symbol_hits {
 struct annotation_counts {
 	struct table symbols, hits, blocks;
 	struct pool hit_pool, block_pool;
+	uint64_t decays;
 };
 
 /* NULL for a place without a symbol, or if memory ran out. */
@@ -53,7 +54,6 @@ const struct symbol_hits *counts_of_symbol(const struct annotation_counts *count
 /* Its `symbol` is lent. */
 pfa_symbol_total symbol_hits_total(const struct symbol_hits *hits);
 
-uint64_t decayed_count(uint64_t count, double factor);
 void counts_decay(struct annotation_counts *counts, double factor);
 void counts_exit(struct annotation_counts *counts);
 

@@ -111,7 +111,8 @@ struct pfa_histogram {
 	ARRAY(uint32_t) table_of_event;
 	bool has_seen_sample;
 	bool has_own_tables; /* Of objects and stacks, which no session then sweeps. */
-	size_t sorted_tables;
+	size_t sorted_tables, rows_after_merge;
+	uint64_t decays;
 
 	struct table groups, rows, stack_counts;
 	struct pool group_pool, row_pool, stack_count_pool;

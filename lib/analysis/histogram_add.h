@@ -22,6 +22,17 @@ ALWAYS_INLINE struct group *group_of(pfa_histogram *histogram, const pfa_sample 
 	return LIKELY(*recent && same_group(*recent, &key)) ? *recent : (*recent = histogram_group(histogram, &key));
 }
 
+/* The innermost line, unless inlined functions have rows of their own for theirs. */
+static inline const struct source_level *level_of_row(const pfa_histogram *histogram, struct place *place)
+{
+	const uint64_t both = PFA_HISTOGRAM_CHILDREN | PFA_HISTOGRAM_INLINES;
+	const struct source_level *level = place_levels(place);
+
+	while (level->inlined && (histogram->flags & both) == both && (histogram->key_bits & KEY_BIT(SYMBOL)))
+		level++;
+	return level;
+}
+
 ALWAYS_INLINE struct row_key key_of(const pfa_histogram *histogram, struct group *group, struct place *place,
 				    uint64_t address)
 {
@@ -29,7 +40,7 @@ ALWAYS_INLINE struct row_key key_of(const pfa_histogram *histogram, struct group
 	struct row_key key = histogram_frame_key(
 		histogram, group, place,
 		place && (bits & (KEY_BIT(SYMBOL) | KEY_BIT(SYMBOL_FROM))) ? place_symbol(place) : NULL,
-		place && (bits & KEY_BIT(SRCLINE)) ? place_levels(place) : NULL);
+		place && (bits & KEY_BIT(SRCLINE)) ? level_of_row(histogram, place) : NULL);
 
 	if (!place && (bits & KEY_BIT(ADDRESS)))
 		key.offset = address;

@@ -2,6 +2,8 @@
 /* The groups, rows and stack counts of a histogram: making them and letting them go. */
 #include "analysis/histogram_counts.h"
 
+#include "analysis/decay.h"
+
 #include <string.h>
 
 struct group *histogram_group(pfa_histogram *histogram, const struct group *key)
@@ -33,14 +35,6 @@ struct row *histogram_add_row(pfa_histogram *histogram, struct row_key key)
 	return row;
 }
 
-static void join_group(struct stack_count *count)
-{
-	struct group *group = count->row->key.group;
-
-	count->next_in_group = group->stack_counts;
-	group->stack_counts = count;
-}
-
 struct stack_count *histogram_add_stack_count(pfa_histogram *histogram, struct fingerprint print, struct row *row,
 					      struct stack_node *stack)
 {
@@ -49,8 +43,8 @@ struct stack_count *histogram_add_stack_count(pfa_histogram *histogram, struct f
 
 	if (!count || !table_insert(histogram->context, &histogram->stack_counts, print.hash, count))
 		return NULL;
-	*count = (struct stack_count){print.check, row, stack, {0, 0}, NULL};
-	join_group(count);
+	*count = (struct stack_count){print.check, row, stack, {0, 0}, row->key.group->stack_counts};
+	row->key.group->stack_counts = count;
 	stack_node_hold(stack);
 	return count;
 }
@@ -64,29 +58,53 @@ void histogram_count_stack(pfa_histogram *histogram, struct row *row, struct sta
 		weight_add(&count->weight, weight);
 }
 
-struct decay {
-	pfa_histogram *histogram;
-	double factor;
-};
-
-static struct weight scaled(struct weight weight, double factor)
+static void fade(const struct decay *decay, uint64_t identity, struct weight *weight)
 {
-	return (struct weight){(uint64_t)((double)weight.samples * factor), (uint64_t)((double)weight.period * factor)};
+	weight->period = scale_sum(weight->period, decay_count(decay, identity, &weight->samples));
 }
 
-static bool fade_stack_count(void *item, void *user)
+/* Ids would differ from run to run. Rows that this cannot tell apart only draw the same lots. */
+static uint64_t identity_of(const struct row_key *key)
 {
-	const struct decay *decay = user;
+	const uint64_t parts[] = {key->symbol ? key->symbol->address : 0,
+				  key->symbol_to ? key->symbol_to->address : 0,
+				  key->offset,
+				  key->line,
+				  key->cycles,
+				  (uint32_t)key->group->pid,
+				  (uint32_t)key->group->tid,
+				  (uint32_t)key->group->cpu};
+	uint64_t identity = 0;
+
+	for (size_t i = 0; i < LENGTH_OF(parts); i++)
+		identity = identity * UINT64_C(0x9e3779b97f4a7c15) + parts[i];
+	return identity;
+}
+
+static void fade_stacks_of(const struct decay *decay, struct group *group)
+{
+	uint64_t identity = identity_of(&(struct row_key){.group = group});
+
+	for (struct stack_count **link = &group->stack_counts; *link;) {
+		struct stack_count *count = *link;
+
+		fade(decay, identity++, &count->weight);
+		weight_add(&count->row->self, count->weight);
+		if (count->weight.samples > 0)
+			link = &count->next_in_group;
+		else
+			*link = count->next_in_group;
+	}
+}
+
+static bool drop_count_if_empty(void *item, void *user)
+{
 	struct stack_count *count = item;
 
-	count->weight = scaled(count->weight, decay->factor);
-	if (count->weight.samples > 0) {
-		weight_add(&count->row->self, count->weight);
-		join_group(count);
+	if (count->weight.samples > 0)
 		return false;
-	}
 	stack_node_release(count->stack);
-	pool_recycle(&decay->histogram->stack_count_pool, count, sizeof *count);
+	pool_recycle(user, count, sizeof *count);
 	return true;
 }
 
@@ -130,22 +148,30 @@ pfa_status pfa_histogram_decay(pfa_histogram *histogram, double factor, pfa_erro
 		return fail(error, PFA_ERROR_ARGUMENT, "a decay factor must be from 0 to 1");
 	histogram_count_batch(histogram);
 	histogram_forget_sort(histogram);
+	histogram->rows_after_merge = 0;
 	if (factor == 1)
 		return PFA_OK;
-	/* A row stays the exact sum of its stacks. */
-	for (struct row *row; (row = table_next(&histogram->rows, &position));)
-		row->self = scaled(row->self, histogram->keeps_stacks ? 0 : factor);
+
+	const struct decay decay = {factor, histogram->decays++};
+
+	for (struct row *row; (row = table_next(&histogram->rows, &position));) {
+		/* With stacks a row stays the exact sum of them. */
+		if (histogram->keeps_stacks)
+			row->self = (struct weight){0};
+		else
+			fade(&decay, identity_of(&row->key), &row->self);
+	}
 	position = 0;
 	for (struct group *group; (group = table_next(&histogram->groups, &position));)
-		group->stack_counts = NULL;
-	table_remove_if(&histogram->stack_counts, fade_stack_count, &(struct decay){histogram, factor});
+		fade_stacks_of(&decay, group);
+	table_remove_if(&histogram->stack_counts, drop_count_if_empty, &histogram->stack_count_pool);
 	free(histogram->recent_branches);
 	histogram->recent_branches = NULL;
 	table_remove_if(&histogram->rows, drop_row_if_empty, &histogram->row_pool);
 	table_remove_if(&histogram->groups, drop_group_if_empty, &histogram->group_pool);
 	memset(histogram->recent_groups, 0, sizeof histogram->recent_groups);
 	for (size_t i = 0; i < histogram->tables.count; i++)
-		histogram->tables.items[i]->filtered = scaled(histogram->tables.items[i]->filtered, factor);
+		fade(&decay, i, &histogram->tables.items[i]->filtered);
 	if (histogram->has_own_tables && histogram->stacks)
 		stack_table_sweep(histogram->stacks);
 	if (histogram->has_own_tables)

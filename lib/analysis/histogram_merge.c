@@ -123,9 +123,19 @@ static struct stack_node *adopt_stack(struct merge *merge, struct stack_node *no
 	return copy;
 }
 
-static int by_id(const void *left, const void *right)
+/* An object that its recording has no build id for gets one from its file, which counting may not have read. */
+static void identify_own_objects(pfa_histogram *histogram)
 {
-	return COMPARE((*(pfa_dso *const *)left)->id, (*(pfa_dso *const *)right)->id);
+	size_t position = 0;
+
+	histogram_count_batch(histogram);
+	if (!histogram->has_seen_sample || histogram->rows.count == histogram->rows_after_merge)
+		return;
+	for (const struct row *row; (row = table_next(&histogram->rows, &position));) {
+		if (row->key.dso && row->key.dso->build_id.size == 0)
+			dso_load(row->key.dso);
+	}
+	dso_table_index_build_ids(histogram->dsos);
 }
 
 /* Where several objects become one, the first gives it its path. So they go in the order that they were seen. */
@@ -138,7 +148,7 @@ static void adopt_objects(struct merge *merge)
 		if (row->key.dso)
 			(void)array_append(merge->into->context, &objects, row->key.dso);
 	}
-	sort_items(objects.items, objects.count, sizeof *objects.items, by_id);
+	sort_items(objects.items, objects.count, sizeof *objects.items, dso_compare_ages);
 	for (size_t i = 0; i < objects.count; i++)
 		adopt_dso(merge, objects.items[i]);
 	free(objects.items);
@@ -155,12 +165,14 @@ static void merge_counts(struct merge *merge)
 			merge_row(merge, row);
 		return;
 	}
-	for (const struct stack_count *count;
-	     !context->exhausted && (count = table_next(&merge->from->stack_counts, &position));) {
-		struct row *row = copy_of(merge, count->row);
+	for (const struct group *group; (group = table_next(&merge->from->groups, &position));) {
+		for (const struct stack_count *count = group->stack_counts; count && !context->exhausted;
+		     count = count->next_in_group) {
+			struct row *row = copy_of(merge, count->row);
 
-		histogram_count_stack(merge->into, row ? row : merge_row(merge, count->row),
-				      adopt_stack(merge, count->stack), count->weight);
+			histogram_count_stack(merge->into, row ? row : merge_row(merge, count->row),
+					      adopt_stack(merge, count->stack), count->weight);
+		}
 	}
 }
 
@@ -176,8 +188,11 @@ pfa_status pfa_histogram_merge(pfa_histogram *histogram, pfa_histogram *other, p
 	struct merge merge = {.into = histogram, .from = other, .foreign = histogram->context != other->context};
 
 	histogram_count_batch(other);
+	if (merge.foreign)
+		identify_own_objects(histogram);
 	if (!other->context->exhausted && match_tables(&merge))
 		merge_counts(&merge);
+	histogram->rows_after_merge = merge.foreign ? histogram->rows.count : 0;
 	free(merge.tables);
 	free(merge.pending.items);
 	table_exit(&merge.copies);

@@ -5,6 +5,7 @@ library_sources += files(
   'annotation_listing.c',
   'call_graph.c',
   'call_tree.c',
+  'decay.c',
   'disassembler.c',
   'filter.c',
   'histogram.c',

@@ -47,7 +47,7 @@ struct entry {
 	const void *key, *second_key;
 	uint64_t id;
 	/* Of a mapping: */
-	uint64_t lowest_offset, highest_offset, start;
+	uint64_t lowest_offset, highest_offset, start, location_count;
 	bool has_functions, has_lines;
 };
 
@@ -231,6 +231,27 @@ static struct place *place_of(const struct entry *location)
 	return (struct place *)location->key;
 }
 
+/* Readers take the first mapping for the program. */
+static void put_program_first(struct numbering *mappings)
+{
+	struct entry *program = NULL;
+
+	for (size_t i = 0; i < mappings->entries.count; i++) {
+		struct entry *mapping = mappings->entries.items[i];
+		const pfa_dso *dso = mapping->key;
+
+		if (dso->kind == PFA_DSO_FILE && !ends_with(dso->name, ".so") && !strstr(dso->name, ".so.") &&
+		    (!program || mapping->location_count > program->location_count))
+			program = mapping;
+	}
+	if (!program)
+		return;
+	mappings->entries.items[0]->id = program->id;
+	mappings->entries.items[program->id - 1] = mappings->entries.items[0];
+	mappings->entries.items[0] = program;
+	program->id = 1;
+}
+
 static void place_mappings(struct profile *profile)
 {
 	uint64_t next = MAPPING_ALIGNMENT;
@@ -242,8 +263,10 @@ static void place_mappings(struct profile *profile)
 		if (mapping) {
 			mapping->lowest_offset = MIN(mapping->lowest_offset, place->offset & ~(MAPPING_ALIGNMENT - 1));
 			mapping->highest_offset = MAX(mapping->highest_offset, place->offset);
+			mapping->location_count++;
 		}
 	}
+	put_program_first(&profile->mappings);
 	for (size_t i = 0; i < profile->mappings.entries.count; i++) {
 		struct entry *mapping = profile->mappings.entries.items[i];
 

@@ -221,6 +221,11 @@ void dso_find_symbols(const struct symbol_question *questions, pfa_symbol **symb
 		symbols[i] = located[i] ? dso_symbol_at(questions[i].dso, addresses[i]) : NULL;
 }
 
+int dso_compare_ages(const void *left, const void *right)
+{
+	return COMPARE((*(pfa_dso *const *)left)->id, (*(pfa_dso *const *)right)->id);
+}
+
 uint16_t dso_machine(pfa_dso *dso)
 {
 	dso_load(dso);

@@ -75,6 +75,9 @@ struct pfa_dso {
 /* A new reference, or NULL if memory ran out. */
 pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind_code kind, const char *path);
 
+/* For sort_items() over pointers to objects: the one that was seen first comes first. */
+int dso_compare_ages(const void *left, const void *right);
+
 /* Reads the layout and the names, once. */
 void dso_load(pfa_dso *dso);
 

@@ -421,6 +421,21 @@ pfa_dso *dso_table_kernel_code(struct dso_table *table, const char *name, uint64
 	return dso;
 }
 
+void dso_table_index_build_ids(struct dso_table *table)
+{
+	ARRAY(pfa_dso *) objects = {0};
+	size_t position = 0;
+
+	for (const struct path_entry *entry; (entry = table_next(&table->paths, &position));) {
+		for (size_t i = 0; i < entry->objects.count; i++)
+			(void)array_append(table->context, &objects, entry->objects.items[i]);
+	}
+	sort_items(objects.items, objects.count, sizeof *objects.items, dso_compare_ages);
+	for (size_t i = 0; i < objects.count; i++)
+		index_build_id(table, objects.items[i]);
+	free(objects.items);
+}
+
 pfa_dso *dso_table_counterpart(struct dso_table *table, const pfa_dso *foreign)
 {
 	struct path_entry *entry = intern_entry(table, foreign->path);

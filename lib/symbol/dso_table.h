@@ -65,4 +65,7 @@ pfa_dso *dso_table_adopt(struct dso_table *table, pfa_dso *foreign);
 pfa_symbol *dso_table_adopt_symbol(struct dso_table *table, const pfa_symbol *foreign);
 struct place *dso_table_adopt_place(struct dso_table *table, struct place *foreign, bool with_lines);
 
+/* Lets adoption find the objects that got their build ids from their files. */
+void dso_table_index_build_ids(struct dso_table *table);
+
 #endif

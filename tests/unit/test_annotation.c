@@ -404,14 +404,14 @@ START_TEST(mistake_counters_decoded_without_capabilities)
 START_TEST(decay_scales_counts_and_keeps_ratios)
 {
 	start_branch_recording(PERF_SAMPLE_BRANCH_ANY, counter_capabilities);
-	for (int i = 0; i < 4; i++)
+	for (int i = 0; i < 3; i++)
 		add_loop_branches(&recorder);
-	hit(ODD, 1);
+	hit(ODD, 2);
 	count();
 	assert_ok(pfa_annotation_decay(annotation, 1, &error));
 	ck_assert_uint_eq(sort(0), 3);
 	assert_ok(pfa_annotation_decay(annotation, 0.5, &error));
-	ck_assert_uint_eq(sort(0), 2);
+	ck_assert_uint_eq(sort(0), 3);
 	list("work");
 	ck_assert_uint_eq(at(WORK_LOOP)->samples, 2);
 	ck_assert_uint_eq(at(WORK_SKIP)->taken, 2);

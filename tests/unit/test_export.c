@@ -135,8 +135,8 @@ static void build_pprof(void)
 	skip_without_program("go");
 	skip_unless(access("/usr/share/gocode/src/github.com/google/pprof", F_OK) == 0,
 		    "pprof's source is not installed");
-	shell("[ -x \"$BUILD_ROOT/pprof\" ] || GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE=/tmp/pfa-go-cache-$(id "
-	      "-u) "
+	shell("[ -x \"$BUILD_ROOT/pprof\" ] || GO111MODULE=off GOPATH=/usr/share/gocode "
+	      "GOCACHE=/tmp/pfa-go-cache-$(id -u) "
 	      "go build -o \"$BUILD_ROOT/pprof\" github.com/google/pprof");
 }
 
@@ -166,6 +166,25 @@ START_TEST(pprof_reads_our_totals_names_and_labels)
 	assert_contains(pprof("-top -lines"), "specimen.c:14 (inline)");
 	pfa_histogram_put(histogram);
 	specimen_exit(&specimen);
+}
+END_TEST
+
+START_TEST(pprof_is_told_which_object_is_the_program)
+{
+	build_pprof();
+	add_usual_event(&recorder, 0);
+	add_map(&recorder, 10, 0x1000, 0x1000, 0, "/lib/libc.so.6");
+	add_map(&recorder, 10, 0x2000, 0x1000, 0, "/bin/app");
+	add_hit(&recorder, 10, 0x1000);
+	add_hit(&recorder, 10, 0x1001);
+	add_hit(&recorder, 10, 0x2000);
+
+	pfa_histogram *histogram = finish_recording(test_options(), "dso", 0);
+
+	export_to("out.pb.gz", histogram, PFA_EXPORT_PPROF, (pfa_export_options){0});
+	pfa_histogram_put(histogram);
+	assert_contains(pprof("-top"), "File: app\n");
+	assert_contains(pprof("-top"), "66.67%  [libc.so.6]\n");
 }
 END_TEST
 
@@ -226,6 +245,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_flame_graph_tells_kinds_of_frame_apart);
 	tcase_add_test(tests, a_large_flame_graph_keeps_its_widest_boxes);
 	tcase_add_test(tests, pprof_reads_our_totals_names_and_labels);
+	tcase_add_test(tests, pprof_is_told_which_object_is_the_program);
 	tcase_add_loop_test(tests, write_errors_are_reported, 0, 3);
 	tcase_add_test(tests, impossible_requests_are_refused);
 }

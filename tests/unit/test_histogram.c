@@ -191,17 +191,47 @@ START_TEST(bad_keys_and_values_are_refused)
 }
 END_TEST
 
-START_TEST(decay_fades_rows_and_frees_their_stacks)
+/* "a" has 1024 stacks or threads with a sample each, and "b" has as many samples in one. */
+START_TEST(decay_keeps_the_share_of_what_is_spread_out)
+{
+	add_usual_event(&recorder, PERF_SAMPLE_CALLCHAIN);
+	add_functions(&recorder, 10, "main a b c d e f");
+	for (int i = 0; i < 1024; i++) {
+		add_calls(&recorder, 10, "02", 100);
+		add_fork(&recorder, 10, 100 + i, 100 + i);
+		add_calls(&recorder, _i ? 10 : 100 + i,
+			  format("0%d%d%d%d%d1", 3 + i % 4, 3 + i / 4 % 4, 3 + i / 16 % 4, 3 + i / 64 % 4, 3 + i / 256),
+			  100);
+	}
+
+	pfa_histogram *histogram = calls_by("pid,symbol", _i ? PFA_HISTOGRAM_STACKS : 0);
+	uint64_t spread = 0, steady = 0;
+	const pfa_row *row;
+
+	for (int i = 0; i < 5; i++)
+		assert_ok(pfa_histogram_decay(histogram, 0.875, &error));
+	assert_ok(pfa_histogram_sort(histogram, &error));
+	for (size_t i = 0; (row = pfa_histogram_row(histogram, 0, i)); i++) {
+		*(strcmp(pfa_symbol_name(row->symbol), "a") == 0 ? &spread : &steady) += row->samples;
+		ck_assert_uint_eq(row->period, 100 * row->samples);
+	}
+	ck_assert_double_eq_tol((double)steady, 525, 4);
+	ck_assert_double_eq_tol((double)spread, 525, 60);
+	finish(histogram);
+}
+END_TEST
+
+START_TEST(a_reset_frees_rows_and_their_stacks)
 {
 	pfa_session *session = open_calls();
 	pfa_histogram *histogram = histogram_of(session, "symbol", _i ? PFA_HISTOGRAM_CHILDREN : 0);
 
 	assert_status(pfa_histogram_decay(histogram, 1.5, &error), PFA_ERROR_ARGUMENT);
-	assert_ok(pfa_histogram_decay(histogram, 0.5, &error));
+	assert_ok(pfa_histogram_decay(histogram, 1, &error));
 	assert_ok(pfa_histogram_sort(histogram, &error));
-	ck_assert_str_eq(rows_of(histogram), _i ? "b=1/1 a=0/1 main=0/1 " : "b=7/7 ");
+	ck_assert_uint_eq(pfa_histogram_table(histogram, 0)->period, 30);
 	pfa_session_sweep(session);
-	ck_assert_uint_eq(pfa_session_statistics(session)->stack_count, _i ? 3 : 0);
+	ck_assert_int_eq(pfa_session_statistics(session)->stack_count > 0, _i);
 	assert_ok(pfa_histogram_decay(histogram, 0, &error));
 	assert_ok(pfa_histogram_sort(histogram, &error));
 	ck_assert_str_eq(rows_of(histogram), "");
@@ -303,6 +333,51 @@ START_TEST(a_merge_matches_objects_by_build_id)
 }
 END_TEST
 
+START_TEST(a_merge_matches_build_ids_that_only_the_files_have)
+{
+	static const char *const paths[] = {"/one", "/two"};
+	pfa_histogram *parts[LENGTH_OF(paths)];
+
+	shell("cp \"$SOURCE_ROOT/examples/recording/workload\" one && cp one two");
+	for (size_t i = 0; i < LENGTH_OF(paths); i++) {
+		recorder_exit(&recorder);
+		add_usual_event(&recorder, 0);
+		add_map(&recorder, 10, 0x1000, 0x1000, 0x1000, paths[i]);
+		add_hit(&recorder, 10, 0x1000);
+		parts[i] = calls_by("dso", 0);
+	}
+	assert_ok(pfa_histogram_merge(parts[0], parts[1], &error));
+	pfa_histogram_put(parts[1]);
+	assert_ok(pfa_histogram_sort(parts[0], &error));
+	ck_assert_str_eq(rows_of(parts[0]), "-=2/2 ");
+	finish(parts[0]);
+}
+END_TEST
+
+START_TEST(each_function_has_rows_and_trees_for_its_own_lines)
+{
+	const uint64_t flags = PFA_HISTOGRAM_CHILDREN | PFA_HISTOGRAM_INLINES;
+	const pfa_row *row;
+	size_t inlined_rows = 0, node_count;
+
+	shell("cp \"$BUILD_ROOT/tests/support/specimen.elf\" specimen.so");
+	add_usual_event(&recorder, 0);
+	add_map(&recorder, 10, SPECIMEN_BASE, 0x1000, 0, SPECIMEN_PATH);
+	for (uint64_t offset = 0x290; offset < 0x3c0; offset++)
+		add_hit(&recorder, 10, SPECIMEN_BASE + offset);
+
+	pfa_histogram *histogram = calls_by("symbol,srcline", flags);
+
+	for (size_t i = 0; (row = pfa_histogram_row(histogram, 0, i)); i++) {
+		assert_ok(pfa_histogram_tree(histogram, 0, i, PFA_TREE_CALLEES, 0, &node_count, &error));
+		ck_assert(node_count > 0 && pfa_histogram_tree_node(histogram, 0)->samples == row->children_samples);
+		inlined_rows += (row->flags & PFA_FRAME_INLINED) != 0;
+	}
+	ck_assert_uint_gt(inlined_rows, 0);
+	finish(histogram);
+}
+END_TEST
+
 START_TEST(inlined_calls_get_children_but_no_samples_of_their_own)
 {
 	struct specimen specimen;
@@ -371,10 +446,13 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, an_address_outside_its_chain_still_counts_for_its_row);
 	tcase_add_loop_test(tests, filters_choose_samples, 0, 13);
 	tcase_add_test(tests, bad_keys_and_values_are_refused);
-	tcase_add_loop_test(tests, decay_fades_rows_and_frees_their_stacks, 0, 2);
+	tcase_add_loop_test(tests, decay_keeps_the_share_of_what_is_spread_out, 0, 2);
+	tcase_add_loop_test(tests, a_reset_frees_rows_and_their_stacks, 0, 2);
 	tcase_add_test(tests, a_merge_adds_up_and_outlives_its_sources);
 	tcase_add_loop_test(tests, batches_agree_with_the_samples_own_stacks, 0, 2);
 	tcase_add_test(tests, a_merge_matches_objects_by_build_id);
+	tcase_add_test(tests, a_merge_matches_build_ids_that_only_the_files_have);
+	tcase_add_test(tests, each_function_has_rows_and_trees_for_its_own_lines);
 	tcase_add_loop_test(tests, inlined_calls_get_children_but_no_samples_of_their_own, 0, 2);
 	tcase_add_test(tests, branches_count_by_their_ends_flags_and_blocks);
 }

@@ -51,9 +51,11 @@ START_TEST(a_report_draws_its_table_and_trees)
 			 "            parse\n"
 			 "            `- 50.00% map<a,b>\n\n");
 	ck_assert_str_eq(shell(REPORT "--no-children -s symbol,pid --symbols 'map<a,b>,emit' --format json"),
-			 "{\"events\":[{\"event\":\"cpu-clock\",\"samples\":2,\"period\":80,\"rows\":["
+			 "{\"events\":[{\"event\":\"cpu-clock\",\"samples\":2,\"period\":80,"
+			 "\"filtered_samples\":1,\"filtered_period\":20,\"rows\":["
 			 "{\"symbol\":\"map<a,b>\",\"pid\":10,\"samples\":1,\"period\":50},"
 			 "{\"symbol\":\"emit\",\"pid\":10,\"samples\":1,\"period\":30}]}]}\n");
+	assert_contains(shell(REPORT "--symbols main --format folded 2>&1"), "the filters left out all 3 samples");
 	ck_assert_str_eq(shell("cat perf.data | " REPORT "-i - -i perf.data --format folded --max-stack 2"),
 			 "app;main;emit 60\napp;main;parse 40\napp;parse;map<a,b> 100\n");
 }

@@ -70,7 +70,10 @@ typedef struct pfa_row {
 	uint64_t period;	   /**< The sum of their periods. */
 	uint64_t children_samples; /**< Samples that hit it or have it in their stack, each counted once. */
 	uint64_t children_period;  /**< The sum of their periods. */
-	/** The ELF address; the run-time address without an object. For a block, that of its last instruction. */
+	/**
+	 * The ELF address; for a block, that of its last instruction. Without an object it is the sampled address,
+	 * or 0 in the one row for all callers outside every map.
+	 */
 	uint64_t address;
 	uint64_t block_start;  /**< The ELF address at which the block's longest run starts, or 0 if unknown. */
 	const char *comm;      /**< The thread's name. */
@@ -172,7 +175,8 @@ PFA_API const pfa_tree_node *pfa_histogram_tree_node(const pfa_histogram *histog
 
 /**
  * Multiplies every count by `factor`, from 0 to 1, and releases the rows and stacks that fade out. 0 resets the
- * histogram. It has no tables until the next sort.
+ * histogram. Fractions of samples are rounded up or down so that shares hold on average. It has no tables until the
+ * next sort.
  * @return ::PFA_OK or ::PFA_ERROR_ARGUMENT.
  */
 PFA_API pfa_status pfa_histogram_decay(pfa_histogram *histogram, double factor, pfa_error *error);
