@@ -81,10 +81,18 @@ static void list_candidates(const pfa_annotation *annotation, const struct wish 
 
 	fprintf(stderr, "%9s  %-18s  %s\n", "Samples", "Address", "Symbol");
 	for (size_t i = 0; (total = pfa_annotation_symbol(annotation, i)); i++) {
-		if (matches(total->symbol, wish, match) && count++ < MOST_CANDIDATES)
-			fprintf(stderr, "%9" PRIu64 "  %#-18" PRIx64 "  %s in %s\n", total->samples,
-				pfa_symbol_address(total->symbol), safe(pfa_symbol_name(total->symbol)),
-				safe(pfa_dso_path(pfa_symbol_dso(total->symbol))));
+		const char *name = pfa_symbol_name(total->symbol),
+			   *linkage_name = pfa_symbol_linkage_name(total->symbol);
+
+		if (!matches(total->symbol, wish, match) || count++ >= MOST_CANDIDATES)
+			continue;
+		fprintf(stderr, "%9" PRIu64 "  %#-18" PRIx64 "  %s in %s", total->samples,
+			pfa_symbol_address(total->symbol), safe(name),
+			safe(pfa_dso_path(pfa_symbol_dso(total->symbol))));
+		/* Overloads differ only there. */
+		if (match < MATCH_PART && strcmp(name, linkage_name) != 0)
+			fprintf(stderr, ", linked as %s", safe(linkage_name));
+		fputc('\n', stderr);
 	}
 	if (count > MOST_CANDIDATES)
 		fprintf(stderr, "and %zu more\n", count - MOST_CANDIDATES);
@@ -94,7 +102,10 @@ static void explain(const pfa_annotation *annotation, const struct wish *wish, e
 {
 	const char *name = wish->name ? wish->name : "such a symbol";
 
-	if (match == MATCH_ANY)
+	if (match == MATCH_ANY && (wish->dso || wish->address))
+		complain("found no samples in %s with that %s; the heaviest symbols are:", name,
+			 wish->dso ? "--dso" : "--address");
+	else if (match == MATCH_ANY)
 		complain("found no samples in %s; the heaviest symbols are:", name);
 	else if (match == MATCH_PART)
 		complain("found no samples in %s; these have similar names:", name);
@@ -125,6 +136,8 @@ pfa_status choose_symbol(pfa_annotation *annotation, size_t event_count, const s
 			return PFA_OK;
 		}
 	}
-	complain("found no samples in any named function; pfa-report --explain tells why names are missing");
+	complain("found no samples in any named function%s",
+		 wish->has_filter ? " that the filters let through"
+				  : "; pfa-report --explain tells why names are missing");
 	return PFA_OK;
 }

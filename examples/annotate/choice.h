@@ -3,12 +3,14 @@
 #define PFA_EXAMPLES_ANNOTATE_CHOICE_H
 
 #include <perfanalysis/perfanalysis.h>
+#include <stdbool.h>
 
 /* What the user asked for. Without a name, that is the heaviest symbol. */
 struct wish {
 	const char *name;
 	const char *dso;  /* A path or a short name, or NULL. */
 	uint64_t address; /* Within the symbol, or 0. */
+	bool has_filter;
 };
 
 struct choice {

@@ -137,6 +137,7 @@ static enum exit_status run(struct annotate *annotate)
 
 	if (!input_open(&input, &annotate->options, annotate->options.inputs[0]))
 		return EXIT_BAD_INPUT;
+	annotate->wish.has_filter = options.filter != NULL;
 	input.status = pfa_annotation_new(input.session, &options, &annotation, &input.error);
 	for (const pfa_sample *sample; (sample = input_next(&input));)
 		input.status = pfa_annotation_add(annotation, sample, &input.error);

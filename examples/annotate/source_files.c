@@ -19,8 +19,20 @@ struct source_file {
 	size_t line_count;
 };
 
+time_t time_of_lines(const pfa_dso *dso)
+{
+	const pfa_candidate *candidate;
+	struct stat status;
+
+	for (size_t i = 0; (candidate = pfa_dso_candidate(dso, i)); i++) {
+		if ((candidate->uses & PFA_USE_LINES) && stat(candidate->path, &status) == 0)
+			return status.st_mtime;
+	}
+	return 0;
+}
+
 /* The path comes from debug information, which could name a FIFO or a device: those are not even opened. */
-static char *read_regular_file(const char *path, size_t *size)
+static char *read_regular_file(const char *path, time_t built, size_t *size)
 {
 	struct stat status;
 
@@ -31,6 +43,8 @@ static char *read_regular_file(const char *path, size_t *size)
 
 	if (descriptor < 0)
 		return NULL;
+	if (built != 0 && status.st_mtime > built)
+		complain("warning: %s is newer than the binary, so its lines may have moved", safe(path));
 
 	char *text = must_have(malloc((size_t)status.st_size + 1));
 	ssize_t length = read(descriptor, text, (size_t)status.st_size);
@@ -40,15 +54,16 @@ static char *read_regular_file(const char *path, size_t *size)
 	return text;
 }
 
-static char *find_text(const char *prefix, const char *path, size_t *size)
+static char *find_text(const struct source_files *sources, const char *path, size_t *size)
 {
+	const char *prefix = sources->prefix;
 	char moved[PATH_MAX], *text = NULL;
 
 	for (const char *end = path; prefix && end && *end && !text; end = strchr(end + 1, '/')) {
 		if (snprintf(moved, sizeof moved, "%s/%s", prefix, end) < (int)sizeof moved)
-			text = read_regular_file(moved, size);
+			text = read_regular_file(moved, sources->built, size);
 	}
-	return text ? text : read_regular_file(path, size);
+	return text ? text : read_regular_file(path, sources->built, size);
 }
 
 static void index_lines(struct source_file *file, size_t size)
@@ -78,7 +93,7 @@ static const struct source_file *find_file(struct source_files *sources, const c
 	file = must_have(calloc(1, sizeof *file));
 	file->next = sources->files;
 	file->path = must_have(strdup(path));
-	file->text = find_text(sources->prefix, path, &size);
+	file->text = find_text(sources, path, &size);
 	if (file->text)
 		index_lines(file, size);
 	sources->files = file;

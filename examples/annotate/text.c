@@ -213,7 +213,8 @@ void write_text_listing(FILE *out, const struct shown_listing *shown, const stru
 		.shown = shown,
 		.listing = listing,
 		.style = style,
-		.sources = {.prefix = style->source_prefix},
+		.sources = {.prefix = style->source_prefix,
+			    .built = time_of_lines(pfa_symbol_dso(listing->total->symbol))},
 		.count_columns = SAMPLE_COLUMNS + (listing->total->taken ? BRANCH_COLUMNS : 0) +
 				 (int)listing->counter_count * COUNTER_COLUMNS,
 		.address_digits = snprintf(NULL, 0, "%" PRIx64, last ? last->address : 0),

@@ -170,6 +170,15 @@ static void choose_format(const struct argp_state *state, const char *name)
 	argp_error(state, "this program has no format '%s'", safe(name));
 }
 
+static const char *checked_folder(const char *path)
+{
+	struct stat status;
+
+	if (*path && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
+		complain("warning: %s is not a folder", safe(path));
+	return path;
+}
+
 static error_t parse_shared(int key, char *argument, struct argp_state *state)
 {
 	struct options *options = state->input;
@@ -202,7 +211,7 @@ static error_t parse_shared(int key, char *argument, struct argp_state *state)
 		options->session.flags |= PFA_SESSION_STITCH_LBR;
 		break;
 	case KEY_SYMFS:
-		options->context.symfs = argument;
+		options->context.symfs = checked_folder(argument);
 		break;
 	case KEY_KALLSYMS:
 		options->context.kallsyms = argument;
@@ -211,10 +220,10 @@ static error_t parse_shared(int key, char *argument, struct argp_state *state)
 		options->context.vmlinux = argument;
 		break;
 	case KEY_BUILDID_DIR:
-		options->context.build_id_cache = argument;
+		options->context.build_id_cache = checked_folder(argument);
 		break;
 	case KEY_DEBUG_PATH:
-		options->debug_paths[options->debug_path_count++] = argument;
+		options->debug_paths[options->debug_path_count++] = checked_folder(argument);
 		break;
 	case KEY_DEBUGINFOD:
 		options->context.flags |= PFA_CONTEXT_DEBUGINFOD;

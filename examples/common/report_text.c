@@ -258,7 +258,15 @@ pfa_status report_print_text(pfa_histogram *histogram, const struct report_style
 		printed = true;
 		status = print_table(histogram, i, style, out, error);
 	}
-	if (!printed)
-		fputs(style->branches ? "No branches.\n" : "No samples.\n", out);
+	if (printed)
+		return status;
+
+	struct columns columns;
+
+	measure_columns(histogram, 0, 0, &columns);
+	fputs(columns.has_blocks ? "No branches with cycle counts.\n"
+	      : style->branches	 ? "No branches.\n"
+				 : "No samples.\n",
+	      out);
 	return status;
 }

@@ -98,7 +98,7 @@ void print_warnings(const pfa_context *context)
 
 	for (size_t i = 0; (warning = pfa_context_warning(context, i)); i++) {
 		if (warning->count > 1 && warning->kind != PFA_WARNING_TRUNCATED)
-			complain("warning: %s (%" PRIu64 ")", warning->message, warning->count);
+			complain("warning: %s (%" PRIu64 " in all)", warning->message, warning->count);
 		else
 			complain("warning: %s", warning->message);
 	}

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STANDARD_STREAMS = 3, MILLISECONDS_TO_END = 2000 };
+enum { STANDARD_STREAMS = 3, MILLISECONDS_TO_END = 5000 };
 
 /* A process with many threads takes many descriptors. A command keeps the limit that it would have had. */
 static void raise_descriptor_limit(const pfa_live_options *live)
@@ -86,7 +86,8 @@ void conclude_command(pfa_source *source, const char *name, FILE *transcript)
 
 	if (pfa_live_command_wait(source, 0, &ending, NULL) == PFA_AGAIN) {
 		kill(pfa_live_command_pid(source), SIGTERM);
-		pfa_live_command_wait(source, MILLISECONDS_TO_END, &(int32_t){0}, NULL);
+		if (pfa_live_command_wait(source, MILLISECONDS_TO_END, &(int32_t){0}, NULL) == PFA_AGAIN)
+			complain("%s did not end within 5 seconds of SIGTERM, and is killed", name);
 	}
 	if (transcript)
 		show_transcript(transcript);

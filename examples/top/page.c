@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { MOST_KEYS = 16, MOST_ROWS = 1000, WIDEST_INNER_COLUMN = 40, DEEPEST_INDENT = 40, LEAST_TREE_FRACTION = 200 };
+enum { COUNT_COLUMNS = 18, CHILDREN_COLUMNS = 9, COLUMN_GAP = 2, NARROWEST_COLUMN = 7 };
 
 static char *text_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 static char *text_of(const char *format, ...)
@@ -46,7 +47,7 @@ static void begin_page(struct page *page, char *title, char *heading, size_t lin
 
 static void add_line(struct page *page, char *text, double share, pfa_symbol *symbol)
 {
-	page->lines[page->count++] = (struct line){text, share, pfa_symbol_get(symbol)};
+	page->lines[page->count++] = (struct line){.text = text, .percent = share, .symbol = pfa_symbol_get(symbol)};
 }
 
 void page_of_keys(struct page *page)
@@ -108,14 +109,41 @@ static size_t measure_column(const pfa_histogram *histogram, size_t event, size_
 	return width < WIDEST_INNER_COLUMN ? width : WIDEST_INNER_COLUMN;
 }
 
-void page_of_rows(struct page *page, const pfa_histogram *histogram, size_t event, const struct report_style *style)
+/* The last column is mostly the function, so the others give way until it has half of what the counts leave. */
+static void narrow_columns(size_t *widths, size_t room)
+{
+	for (;;) {
+		size_t used = 0, *widest = widths;
+
+		for (size_t i = 0; i < MOST_KEYS && widths[i] > 0; i++) {
+			used += widths[i] + COLUMN_GAP;
+			widest = widths[i] > *widest ? &widths[i] : widest;
+		}
+		if (used <= room / 2 || *widest <= NARROWEST_COLUMN)
+			return;
+		--*widest;
+	}
+}
+
+static struct row_identity identity_of(const pfa_row *row)
+{
+	struct row_identity identity = {.pid = row->pid, .tid = row->tid, .cpu = row->cpu, .line = row->line};
+
+	snprintf(identity.comm, sizeof identity.comm, "%s", row->comm ? row->comm : "");
+	return identity;
+}
+
+void page_of_rows(struct page *page, const pfa_histogram *histogram, size_t event, const struct report_style *style,
+		  size_t width)
 {
 	const pfa_table *table = pfa_histogram_table(histogram, event);
+	const size_t taken = COUNT_COLUMNS + (style->children ? CHILDREN_COLUMNS : 0);
 	size_t count = report_row_count(histogram, event, style), widths[MOST_KEYS] = {0};
 
 	count = count < MOST_ROWS ? count : MOST_ROWS;
 	for (size_t i = 0; i < MOST_KEYS && pfa_histogram_key(histogram, i + 1) != PFA_KEY_NONE; i++)
 		widths[i] = measure_column(histogram, event, count, pfa_histogram_key(histogram, i));
+	narrow_columns(widths, width > taken ? width - taken : 0);
 	begin_page(page,
 		   text_of("%s: %" PRIu64 " %s", safe(table->event), table->samples,
 			   style->branches ? "branches" : "samples"),
@@ -125,22 +153,42 @@ void page_of_rows(struct page *page, const pfa_histogram *histogram, size_t even
 
 		add_line(page, text_of_row(histogram, row, table->period, widths, style),
 			 percent(row->period, table->period), row->symbol);
+		page->lines[i].row = identity_of(row);
 	}
 }
 
-pfa_status page_of_callers(struct page *page, pfa_histogram *histogram, size_t event, const pfa_symbol *symbol,
-			   pfa_error *error)
+/* The function's row in that thread, on that line if there is one. SIZE_MAX if it has faded out. */
+static size_t find_row(const pfa_histogram *histogram, size_t event, const pfa_symbol *symbol,
+		       const struct row_identity *wanted)
 {
+	size_t found = SIZE_MAX;
 	const pfa_row *row;
-	size_t index = 0, count = 0;
+
+	for (size_t i = 0; (row = pfa_histogram_row(histogram, event, i)); i++) {
+		if (row->symbol != symbol || row->pid != wanted->pid || row->tid != wanted->tid ||
+		    row->cpu != wanted->cpu || strcmp(identity_of(row).comm, wanted->comm) != 0)
+			continue;
+		if (row->line == wanted->line)
+			return i;
+		found = found < i ? found : i;
+	}
+	return found;
+}
+
+pfa_status page_of_callers(struct page *page, pfa_histogram *histogram, size_t event, const pfa_symbol *symbol,
+			   const struct row_identity *identity, pfa_error *error)
+{
+	size_t index = find_row(histogram, event, symbol, identity), count = 0;
+	const pfa_row *row = pfa_histogram_row(histogram, event, index);
 	pfa_status status = PFA_OK;
 
-	while ((row = pfa_histogram_row(histogram, event, index)) && row->symbol != symbol)
-		index++;
 	if (row)
 		status = pfa_histogram_tree(histogram, event, index, PFA_TREE_CALLERS,
 					    row->children_period / LEAST_TREE_FRACTION, &count, error);
-	begin_page(page, text_of("Callers of %s", safe(pfa_symbol_name(symbol))), text_of("   Share  Function"), count);
+	begin_page(page,
+		   text_of("Callers of %s%s%s", safe(pfa_symbol_name(symbol)), *identity->comm ? " in " : "",
+			   safe(identity->comm)),
+		   text_of("   Share  Function"), count);
 	for (size_t i = 0; i < count; i++) {
 		const pfa_tree_node *node = pfa_histogram_tree_node(histogram, i);
 		const pfa_row function = {.symbol = node->symbol, .dso = node->dso, .flags = node->flags};

@@ -24,6 +24,7 @@ struct screen {
 	enum view view;
 	struct page detail;  /* What any other view shows. */
 	pfa_symbol *subject; /* A reference to the function that it is about. */
+	struct row_identity subject_row;
 	size_t sort_order;
 	double next_refresh;
 	size_t warnings_seen;
@@ -50,7 +51,7 @@ static pfa_status update_detail(struct screen *screen, pfa_error *error)
 		pfa_status status = pfa_histogram_sort(screen->profile->histogram, error);
 
 		return status == PFA_OK ? page_of_callers(&screen->detail, screen->profile->histogram, screen->event,
-							  screen->subject, error)
+							  screen->subject, &screen->subject_row, error)
 					: status;
 	}
 	if (screen->view == VIEW_KEYS)
@@ -64,7 +65,7 @@ static pfa_status update_pages(struct screen *screen, pfa_error *error)
 	pfa_status status = pfa_histogram_sort(screen->profile->histogram, error);
 
 	for (size_t i = 0; status == PFA_OK && i < screen->event_count; i++)
-		page_of_rows(&screen->rows[i], screen->profile->histogram, i, &screen->arguments->style);
+		page_of_rows(&screen->rows[i], screen->profile->histogram, i, &screen->arguments->style, (size_t)COLS);
 	if (screen->warnings_seen < pfa_context_warning_count(context))
 		notify(screen, pfa_context_warning(context, screen->warnings_seen++)->message);
 	else
@@ -106,6 +107,8 @@ static void draw(struct screen *screen)
 
 	if (page->cursor >= page->count)
 		page->cursor = page->count > 0 ? page->count - 1 : 0;
+	if (page->top + height > page->count)
+		page->top = page->count > height ? page->count - height : 0;
 	if (page->top > page->cursor)
 		page->top = page->cursor;
 	if (page->cursor - page->top >= height)
@@ -152,6 +155,8 @@ static pfa_status open_view(struct screen *screen, enum view view, pfa_error *er
 		pfa_symbol_get(symbol);
 		pfa_symbol_put(screen->subject);
 		screen->subject = symbol;
+		if (symbol && screen->view == VIEW_ROWS)
+			screen->subject_row = page->lines[page->cursor].row;
 		screen->view = view;
 
 		pfa_status status = update_detail(screen, error);
@@ -193,7 +198,7 @@ static pfa_status toggle_pause(struct screen *screen, pfa_error *error)
 {
 	screen->is_paused = !screen->is_paused;
 	if (screen->profile->has_ended)
-		return PFA_OK;
+		return update_pages(screen, error);
 	return pfa_source_control(screen->profile->source, screen->is_paused ? PFA_SOURCE_PAUSE : PFA_SOURCE_RESUME,
 				  error);
 }
@@ -239,6 +244,8 @@ static pfa_status handle_key(struct screen *screen, int key, pfa_error *error)
 		return next_sort_order(screen, error);
 	case 'z':
 		return start_afresh(screen, profile_decay(screen->profile, 0, error), error);
+	case KEY_RESIZE:
+		return screen->profile->has_ended ? update_pages(screen, error) : PFA_OK;
 	case 'd':
 		screen->keeps_counts = !screen->keeps_counts;
 		break;
@@ -265,7 +272,8 @@ static pfa_status take_turn(struct screen *screen, pfa_error *error)
 	pfa_status status = profile_advance(profile, screen->next_refresh, STDIN_FILENO, error);
 
 	if (status == PFA_OK && !had_ended && (profile->has_ended || now() >= screen->next_refresh)) {
-		status = update_pages(screen, error);
+		/* The counts have decayed since a paused view was made. */
+		status = screen->is_paused ? PFA_OK : update_pages(screen, error);
 		if (status == PFA_OK && !profile->has_ended && !screen->is_paused && !screen->keeps_counts)
 			status = profile_decay(profile, profile->decay, error);
 		screen->next_refresh = now() + profile->interval;

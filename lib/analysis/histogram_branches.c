@@ -18,10 +18,12 @@ static void note_block_start(struct row *row, const pfa_sample *sample, size_t i
 		row->block_start = start->offset;
 }
 
-static bool passes_filter(const pfa_filter *filter, const pfa_sample *sample, const struct raw_branch *branch)
+/* Either end of a branch will do, but a block belongs to the function that it is in. */
+static bool passes_filter(const pfa_filter *filter, const pfa_sample *sample, const struct raw_branch *branch,
+			  bool by_block)
 {
-	return filter_passes_context(filter, sample) &&
-	       (filter_passes_place(filter, branch->from.place) || filter_passes_place(filter, branch->to.place));
+	return filter_passes_context(filter, sample) && (filter_passes_place(filter, branch->from.place) ||
+							 (!by_block && filter_passes_place(filter, branch->to.place)));
 }
 
 static struct row_key key_of_branch(const pfa_histogram *histogram, struct group *group,
@@ -59,7 +61,7 @@ static NEVER_INLINE struct row *count_branch(pfa_histogram *histogram, struct gr
 
 	if (by_block && (branch.cycles == 0 || !branch.from.place))
 		return NULL;
-	if (histogram->filter && !passes_filter(histogram->filter, sample, &branch)) {
+	if (histogram->filter && !passes_filter(histogram->filter, sample, &branch, by_block)) {
 		count_as_filtered(histogram, sample, weight);
 		return NULL;
 	}

@@ -38,10 +38,14 @@ static bool is_jit_dump(const char *path)
 	return starts_with(base_name(path), "jit-") && (ends_with(path, ".dump") || ends_with(path, ".dump (deleted)"));
 }
 
-static pfa_dso *jit_of(struct machine *machine, struct process *process, int32_t pid)
+static pfa_dso *jit_of(struct machine *machine, struct process *process, int32_t pid, uint64_t time)
 {
-	if (!process->maps->jit)
-		maps_set_jit(&process->maps, dso_table_jit(machine->dsos, pid));
+	pfa_dso *jit = process->maps->jit ? NULL : dso_table_jit(machine->dsos, pid);
+
+	if (jit) {
+		jit->mapping.time = time;
+		maps_set_jit(&process->maps, jit);
+	}
 	return process->maps->jit;
 }
 
@@ -59,7 +63,8 @@ pfa_dso *machine_map_user(struct machine *machine, const struct map_record *map,
 	pfa_dso *dso;
 
 	if (is_anonymous(map)) {
-		dso = map->executable ? jit_of(machine, process, map->pid) : dso_table_memory(machine->dsos, map->path);
+		dso = map->executable ? jit_of(machine, process, map->pid, time)
+				      : dso_table_memory(machine->dsos, map->path);
 		offset = map->start;
 	} else if (starts_with(map->path, "[vdso")) {
 		dso = dso_table_file(machine->dsos, &file, &(bool){false});
@@ -68,14 +73,14 @@ pfa_dso *machine_map_user(struct machine *machine, const struct map_record *map,
 		dso = dso_table_memory(machine->dsos, map->path);
 	} else if (is_jit_dump(map->path)) {
 		/* A JIT maps its dump only to have it named in the recording. The new generation empties caches. */
-		if (jit_of(machine, process, map->pid)) {
+		if (jit_of(machine, process, map->pid, time)) {
 			dso_add_jit_dump(process->maps->jit, map->path, time);
 			maps_set_jit(&process->maps, process->maps->jit);
 		}
 		dso = dso_table_memory(machine->dsos, map->path);
 	} else {
 		if (map->executable && starts_with(map->path, "/memfd:"))
-			jit_of(machine, process, map->pid);
+			jit_of(machine, process, map->pid, time);
 		dso = dso_table_file(machine->dsos, &file, &is_new);
 	}
 	if (dso)

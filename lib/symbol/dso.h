@@ -17,9 +17,11 @@ struct mapping {
 	uint64_t start, end;		 /* Of one map. */
 	uint64_t code_offset, code_size; /* Of the longest executable map. */
 	uint64_t modified;		 /* In a live session, when the file had last been written. */
+	uint64_t time;			 /* Of a JIT's first map, if the recording saw it being made. */
 	bool has_build_id; /* The map record itself had the build id, so that cannot be a replacement's. */
 	bool made_by_tool; /* No kernel wrote the map record, so it says nothing of the file but its path. */
 	bool overwritten;  /* The file was written to after this map was made. */
+	bool seems_overwritten;
 	bool deleted;
 	bool narrow; /* The vDSO of a 32-bit process. */
 };

@@ -253,10 +253,12 @@ static void note_overwriting(const struct dso_table *table, struct path_entry *e
 	}
 	if (entry->inode != mapping->inode)
 		return;
-	if (context->origin.live)
+	if (context->origin.live) {
 		mapping->modified = entry->modified;
-	else
-		mapping->overwritten = origin_mapped_before(context, time, entry->modified);
+		return;
+	}
+	mapping->overwritten = origin_mapped_before(context, time, entry->modified);
+	mapping->seems_overwritten = origin_seems_mapped_before(time, entry->modified);
 }
 
 static pfa_dso *intern_mapped(struct dso_table *table, enum pfa_dso_kind_code kind, const struct mapped_file *file,

@@ -7,6 +7,10 @@
 #include "symbol/dwarf_sections.h"
 #include "symbol/verify.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
 static const uint32_t use_of_need[FILE_NEEDS] = {
 	[NEED_CODE] = PFA_USE_SEGMENTS,	     [NEED_SYMBOLS] = PFA_USE_SYMBOLS,	     [NEED_DEBUG_INFO] = PFA_USE_LINES,
 	[NEED_EH_FRAME] = PFA_USE_UNWINDING, [NEED_DEBUG_FRAME] = PFA_USE_UNWINDING,
@@ -139,6 +143,22 @@ static struct build_id without_padding(struct build_id id)
 	return id;
 }
 
+/* The file is opened again for its lines, when the caller may be in another folder. */
+static void anchor_path(pfa_dso *dso, struct file_search *search)
+{
+	char folder[PATH_MAX];
+
+	if (search->path[0] == '/' || search->path[0] == '\0' || dso->context->options.symfs ||
+	    dso->context->options.finder || !getcwd(folder, sizeof folder))
+		return;
+
+	const size_t size = strlen(folder) + strlen(search->path) + 2;
+	char *path = arena_allocate(dso->context, &dso->arena, size);
+
+	if (path && snprintf(path, size, "%s/%s", folder, search->path) > 0)
+		search->path = path;
+}
+
 static struct file_search *begin_search(pfa_dso *dso)
 {
 	struct file_search *search = arena_allocate(dso->context, &dso->arena, sizeof *search);
@@ -146,6 +166,8 @@ static struct file_search *begin_search(pfa_dso *dso)
 
 	if (!search || !(search->path = arena_copy_substring(dso->context, &dso->arena, dso->path, length)))
 		return NULL;
+	if (dso->standalone && dso->kind == PFA_DSO_FILE)
+		anchor_path(dso, search);
 	search->id = without_padding(dso->build_id);
 	return search;
 }

@@ -70,13 +70,17 @@ static long inner_pid(int32_t pid)
 	return last ? strtol(last, NULL, 10) : pid;
 }
 
-/* Process ids start over at each boot, and not every /tmp is emptied then. */
+/* Process ids wrap around and start over at each boot, and /tmp is seldom emptied. */
 static bool is_left_over(const pfa_dso *dso, const struct candidate *candidate)
 {
 	const struct origin *origin = &dso->context->origin;
+	const char *path = candidate->public.path;
+	const bool is_in_place =
+		strcmp(path, dso->path) == 0 || (starts_with(path, "/proc/") && ends_with(path, dso->path));
 
-	return (origin->live || origin->finished != 0) && strcmp(candidate->public.path, dso->path) == 0 &&
-	       process_may_be_here(dso) && candidate->modified < boot_time();
+	return (origin->live || origin->finished != 0) && is_in_place && process_may_be_here(dso) &&
+	       (candidate->modified < boot_time() ||
+		origin_mapped_after(dso->context, dso->mapping.time, candidate->modified));
 }
 
 static bool can_open(pfa_dso *dso, struct candidate *candidate)
@@ -90,7 +94,7 @@ static bool can_open(pfa_dso *dso, struct candidate *candidate)
 		return false;
 	if (is_left_over(dso, candidate)) {
 		input_close(&input);
-		candidate_refuse(dso, candidate, PFA_REASON_OTHER_BUILD, "it is left over from an earlier boot");
+		candidate_refuse(dso, candidate, PFA_REASON_OTHER_BUILD, "it is left over from an earlier process");
 		return false;
 	}
 	/* It can be deleted, or vanish with its container, before the last of it is read. */

@@ -11,6 +11,9 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#define SLACK_TO_WARN (NANOSECONDS_PER_SECOND / 10)
+#define SLACK_TO_REFUSE (5 * NANOSECONDS_PER_SECOND)
+
 static bool is_recorded(const char *fact)
 {
 	return fact && *fact;
@@ -67,6 +70,30 @@ uint64_t boot_time(void)
 	return nanoseconds_of(now) - MIN(nanoseconds_of(uptime), nanoseconds_of(now));
 }
 
+/*
+ * The wall-clock time of a record, which comes out too late if it is of an earlier boot. perf's own clock only keeps
+ * near the monotonic one, so this alone is never enough to refuse a file.
+ */
+static uint64_t rough_date_of(uint64_t time)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return saturating_add(nanoseconds_of(now) - MIN(monotonic_nanoseconds(), nanoseconds_of(now)), time);
+}
+
+bool origin_seems_mapped_before(uint64_t map_time, uint64_t modified)
+{
+	return map_time != 0 && modified > saturating_add(rough_date_of(map_time), SLACK_TO_WARN);
+}
+
+bool origin_mapped_after(const pfa_context *context, uint64_t map_time, uint64_t modified)
+{
+	/* A copy of a recording has a later date than the original, so that alone is not enough either. */
+	return map_time != 0 &&
+	       saturating_add(modified, SLACK_TO_REFUSE) < MIN(context->origin.started, rough_date_of(map_time));
+}
+
 bool origin_is_this_boot(const pfa_context *context)
 {
 	/* A recording without a date comes through a pipe or from memory, most likely as it is made. */
@@ -107,7 +134,7 @@ bool origin_is_mapped_file(const pfa_dso *dso, const struct input *input)
 
 static bool is_while_recording(const struct origin *origin, uint64_t time)
 {
-	return origin->started != 0 && time > origin->started && time < origin->finished;
+	return origin->started != 0 && time > origin->started && time <= origin->finished;
 }
 
 bool origin_cannot_order(const pfa_context *context, uint64_t modified)
@@ -125,17 +152,41 @@ bool origin_mapped_before(const pfa_context *context, uint64_t map_time, uint64_
 	return origin->last_sample_time > map_time && origin->last_sample_time - map_time > origin->finished - modified;
 }
 
+/* 0 where the file system does not tell. */
+static uint64_t birth_of(int descriptor)
+{
+	struct statx status;
+
+	if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
+		return 0;
+	return nanoseconds_of((struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
+}
+
 /* A file that was mapped cannot be younger than the recording, whose date must then have been set back. */
 static bool is_written_after(const struct origin *origin, int descriptor, const struct stat *status)
 {
-	struct statx extended;
+	return !origin->live && origin->finished != 0 && nanoseconds_of(status->st_mtim) > origin->finished &&
+	       birth_of(descriptor) <= origin->finished;
+}
 
-	if (origin->live || origin->finished == 0 || nanoseconds_of(status->st_mtim) <= origin->finished)
+static bool can_compare_inodes(const pfa_dso *dso)
+{
+	return !dso->mapping.has_build_id && dso->mapping.inode != 0 && !dso->context->options.symfs &&
+	       origin_matches_this_machine(dso->context);
+}
+
+bool origin_doubts_listed_id(const pfa_dso *dso, const struct input *input)
+{
+	struct stat status;
+
+	if (!can_compare_inodes(dso) || !origin_is_this_boot(dso->context) || fstat(input->descriptor, &status) != 0 ||
+	    same_inode(&dso->mapping, input->descriptor, &status))
 		return false;
-	return statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &extended) != 0 ||
-	       !(extended.stx_mask & STATX_BTIME) ||
-	       nanoseconds_of((struct timespec){extended.stx_btime.tv_sec, extended.stx_btime.tv_nsec}) <=
-		       origin->finished;
+
+	const uint64_t birth = birth_of(input->descriptor);
+
+	/* One that came after the recording cannot be where perf read the id. */
+	return birth != 0 && (dso->context->origin.finished == 0 || birth <= dso->context->origin.finished);
 }
 
 const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *input)
@@ -144,8 +195,7 @@ const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *i
 	const struct mapping *mapping = &dso->mapping;
 	struct stat status;
 
-	if (mapping->has_build_id || mapping->inode == 0 || dso->context->options.symfs ||
-	    !origin_matches_this_machine(dso->context) || fstat(input->descriptor, &status) != 0)
+	if (!can_compare_inodes(dso) || fstat(input->descriptor, &status) != 0)
 		return NULL;
 
 	bool has_id = dso->build_id.size > 0;
@@ -158,9 +208,12 @@ const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *i
 			return "it was written to after the recording, which has no build id for it";
 		return NULL;
 	}
-	/* perf reads the build ids that it lists when it finishes, so they are those of the replacements. */
-	if (is_while_recording(origin, changed))
-		return "it was replaced during the recording";
+	/*
+	 * perf reads the build ids that it lists when it finishes, so they are those of the replacements. It links them
+	 * into its cache then, which counts as a change too.
+	 */
+	if (is_while_recording(origin, changed) || is_while_recording(origin, birth_of(input->descriptor)))
+		return "it was replaced during the recording, or what ran was under another root";
 	if (!has_id && (same_device(mapping, &status) || origin_is_this_boot(dso->context)))
 		return "it has another inode than the file that was mapped, and no build id was recorded";
 	return NULL;

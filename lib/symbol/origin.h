@@ -32,6 +32,13 @@ const char *origin_sign_of_replacement(const pfa_dso *dso, const struct input *i
 /* Whether a file that was last written at wall-clock `modified` was certainly mapped before that. */
 bool origin_mapped_before(const pfa_context *context, uint64_t map_time, uint64_t modified);
 
+/* The same by the record's own clock, which does not depend on the recording's date but is only rough. */
+bool origin_seems_mapped_before(uint64_t map_time, uint64_t modified);
+/* Whether it was last written well before the map was made. */
+bool origin_mapped_after(const pfa_context *context, uint64_t map_time, uint64_t modified);
+/* Whether the open file is not the one that was mapped, and yet perf may have read the listed build id from it. */
+bool origin_doubts_listed_id(const pfa_dso *dso, const struct input *input);
+
 /* Whether it was written while recording, and the recording lacks the times to tell which maps came before. */
 bool origin_cannot_order(const pfa_context *context, uint64_t modified);
 

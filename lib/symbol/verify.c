@@ -111,7 +111,8 @@ static const char *doubt_without_id(const struct attempt *attempt, enum trust tr
 	if (trust == TRUST_CHECKSUM || trust == TRUST_VOUCHED)
 		return NULL;
 	if (origin_is_mapped_file(attempt->dso, input)) {
-		if (origin_cannot_order(attempt->dso->context, attempt->file->candidate->modified))
+		if (attempt->dso->mapping.seems_overwritten ||
+		    origin_cannot_order(attempt->dso->context, attempt->file->candidate->modified))
 			warn_unverified(attempt);
 		return NULL;
 	}
@@ -144,6 +145,12 @@ bool verify_build(const struct attempt *attempt, enum trust trust, const struct 
 				 found->size ? build_id_text(found, found_text) : "absent",
 				 build_id_text(wanted, wanted_text));
 		return false;
+	} else if (trust == TRUST_RECORDED_PATH && origin_doubts_listed_id(dso, &attempt->file->input)) {
+		context_count_warning(
+			dso->context, PFA_WARNING_UNVERIFIED, 1,
+			"%s has the listed build id but is not the file that was mapped, as under another root; "
+			"record with --buildid-mmap to be sure",
+			path_for_message(attempt->file->path));
 	}
 	if (doubt)
 		candidate_refuse(dso, candidate, PFA_REASON_OTHER_BUILD, "%s", doubt);

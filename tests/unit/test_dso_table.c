@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "support/objects.h"
+#include "symbol/candidate.h"
 #include "symbol/frame.h"
 
 #include <dlfcn.h>
@@ -121,7 +122,7 @@ START_TEST(a_later_copy_is_believed_with_a_build_id_or_elsewhere)
 
 	recorded.context->origin.started = recorded.context->origin.finished;
 	if (_i != OVERWRITTEN)
-		shell("cp program copy && mv copy program");
+		shell("sleep 0.03 && cp program copy && mv copy program");
 	if (_i == WITH_ID)
 		dso_table_list_build_id(recorded.table, path, &id);
 	if (_i == ELSEWHERE)
@@ -131,6 +132,55 @@ START_TEST(a_later_copy_is_believed_with_a_build_id_or_elsewhere)
 			 _i < REPLACED ? "work" : "");
 	ck_assert_int_eq(find_warning(recorded.context, PFA_WARNING_UNVERIFIED) != NULL,
 			 _i == ELSEWHERE || _i == UNDER_ROOT);
+	recorded_exit(&recorded);
+}
+END_TEST
+
+START_TEST(a_replacement_that_perf_cached_as_it_finished_is_refused)
+{
+	const char *path = build_program("program", "");
+	struct mapped_file file = mapping_of(path);
+	struct recorded recorded = recorded_here(DEFAULTS);
+	struct stat status;
+
+	build_program("newer", "-Dhidden=newer");
+	shell("sleep 0.03");
+	recorded.context->origin.started = _i ? wall_clock() - SECOND / 100 : 1;
+	shell("mv newer program && ln program cached");
+	ck_assert_int_eq(stat(path, &status), 0);
+	recorded.context->origin.finished = nanoseconds_of(status.st_ctim);
+	/* A later recording links it again, which leaves only its birth to tell. */
+	if (!_i)
+		shell("sleep 0.03 && ln program again");
+
+	const struct build_id listed = build_id_of_file(path);
+	const bool can_tell = _i || strcmp(shell("stat -c %%W program"), "0\n") != 0;
+
+	dso_table_list_build_id(recorded.table, path, &listed);
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset_in_file(path, "hidden"), 0),
+			 can_tell ? "" : "newer");
+	recorded_exit(&recorded);
+}
+END_TEST
+
+/* The recording has the date of its copy, which is after the change. */
+START_TEST(a_copied_recording_still_warns_of_a_changed_file)
+{
+	const char *path = build_program("program", "");
+	struct mapped_file file = mapping_of(path);
+	const struct build_id listed = build_id_of_file(path);
+
+	skip_unless(_i == 0 || strcmp(shell("stat -c %%W program"), "0\n") != 0, "files have no birth time here");
+	file.time = monotonic_nanoseconds() - SECOND;
+	shell(_i == 0 ? "touch program" : "cp program copy && mv copy program");
+
+	struct recorded recorded = recorded_here(DEFAULTS);
+
+	recorded.context->origin.started = recorded.context->origin.finished = wall_clock() + SECOND;
+	if (_i == 1)
+		dso_table_list_build_id(recorded.table, path, &listed);
+	ck_assert_str_eq(name_at_offset(recorded_file(&recorded, file), offset_in_file(path, "work"), 0), "work");
+	ck_assert_ptr_nonnull(find_warning(recorded.context, PFA_WARNING_UNVERIFIED));
 	recorded_exit(&recorded);
 }
 END_TEST
@@ -423,6 +473,8 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_path_that_held_two_builds_names_only_the_later, 0, 2);
 	tcase_add_test(tests, build_ids_in_maps_name_both_builds_of_a_path);
 	tcase_add_loop_test(tests, a_later_copy_is_believed_with_a_build_id_or_elsewhere, 0, 5);
+	tcase_add_loop_test(tests, a_replacement_that_perf_cached_as_it_finished_is_refused, 0, 2);
+	tcase_add_loop_test(tests, a_copied_recording_still_warns_of_a_changed_file, 0, 2);
 	tcase_add_test(tests, files_made_by_perf_inject_are_not_taken_for_replacements);
 	tcase_add_test(tests, a_live_session_tells_overwritten_files_apart);
 	tcase_add_test(tests, a_deleted_file_is_read_through_a_kept_descriptor);

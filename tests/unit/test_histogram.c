@@ -435,6 +435,19 @@ START_TEST(branches_count_by_their_ends_flags_and_blocks)
 	ck_assert_str_eq(rows_of(histogram), "callee=50/50 caller=5/5 ");
 	ck_assert(hottest->samples == 2 && hottest->block_start == FUNCTION(1) &&
 		  hottest->address == FUNCTION(1) + 0x30);
+	pfa_histogram_put(histogram);
+
+	pfa_histogram_options options = {.size = sizeof options};
+	pfa_session *session = open_calls();
+
+	assert_ok(pfa_filter_new(&options.filter, &error));
+	assert_ok(pfa_filter_add(options.filter, "symbol", "caller", &error));
+	assert_ok(pfa_histogram_new(session, "symbol,block", &options, &histogram, &error));
+	assert_ok(pfa_histogram_add_all(histogram, session, &error));
+	assert_ok(pfa_histogram_sort(histogram, &error));
+	ck_assert_str_eq(rows_of(histogram), "caller=5/5 ");
+	pfa_filter_put(options.filter);
+	pfa_session_put(session);
 	finish(histogram);
 }
 END_TEST

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/annotation_listing.h"
+#include "base/io.h"
 #include "support/objects.h"
 
 #include <stdio.h>
@@ -43,6 +44,25 @@ START_TEST(untidy_maps_read_as_clean_ones)
 				 strstr(forms[i], "older") != NULL);
 		recorded_exit(&recorded);
 	}
+}
+END_TEST
+
+START_TEST(a_map_that_an_earlier_process_left_is_refused)
+{
+	struct recorded recorded = recorded_here(DEFAULTS);
+	pfa_dso *jit = dso_table_jit(recorded.table, getpid());
+
+	recorded.context->origin.started = wall_clock();
+	jit->mapping.time = monotonic_nanoseconds();
+	write_text(jit->path, "1000 20 hot\n");
+	shell("touch -d '%d seconds ago' %s", _i ? 10 : 1, jit->path);
+
+	const char *name = name_at_offset(jit, 0x1000, 0);
+
+	unlink(jit->path);
+	ck_assert_str_eq(name, _i ? "" : "hot");
+	ck_assert_int_eq(find_warning(recorded.context, PFA_WARNING_OTHER_BUILD) != NULL, _i);
+	recorded_exit(&recorded);
 }
 END_TEST
 
@@ -359,6 +379,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, untidy_maps_read_as_clean_ones);
+	tcase_add_loop_test(tests, a_map_that_an_earlier_process_left_is_refused, 0, 2);
 	tcase_add_test(tests, a_map_without_a_usable_line_is_reported);
 	tcase_add_test(tests, an_endless_line_costs_only_itself);
 	tcase_add_test(tests, a_live_map_is_reread_as_it_grows);

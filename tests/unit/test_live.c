@@ -147,12 +147,12 @@ END_TEST
 START_TEST(a_command_that_cannot_start_leaves_nothing_behind)
 {
 	skip_without_perf_events();
-	shell("echo text > plain; echo text > garbage; chmod +x garbage");
+	shell("echo text > plain; echo '#!/no/such/shell' > garbage; chmod +x garbage");
 	assert_status(try_start((pfa_live_options){.command = COMMAND("no-such-program")}), PFA_ERROR_NOT_FOUND);
 	assert_contains(error.message, "cannot run no-such-program");
 	assert_status(try_start((pfa_live_options){.command = COMMAND("./plain")}), PFA_ERROR_PERMISSION);
-	assert_status(try_start((pfa_live_options){.command = COMMAND("./garbage")}), PFA_ERROR_IO);
-	ck_assert_int_eq(error.system_error, ENOEXEC);
+	assert_status(try_start((pfa_live_options){.command = COMMAND("./garbage")}), PFA_ERROR_NOT_FOUND);
+	ck_assert_int_eq(error.system_error, ENOENT);
 	ck_assert_int_lt(
 		try_start((pfa_live_options){.command = COMMAND("touch", "ran"), .events = "software/config=999/"}), 0);
 	ck_assert(access("ran", F_OK) != 0 && !source);

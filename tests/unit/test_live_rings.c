@@ -283,6 +283,10 @@ START_TEST(maps_that_a_full_ring_lost_are_read_from_proc)
 	simulate_sample(simulated_event(0, 0, 0), monotonic_nanoseconds(), address_of("hot"), NULL, 0);
 	ck_assert_str_eq(name_of(expect_sample()), "hot");
 	ck_assert_ptr_null(pfa_session_thread(session, 9));
+	/* No later record has announced the loss. */
+	assert_ok(pfa_source_control(source, PFA_SOURCE_STOP, &error));
+	assert_status(pfa_session_next_sample(session, &(const pfa_sample *){NULL}, &error), PFA_END);
+	ck_assert_ptr_nonnull(find_warning(pfa_session_context(session), PFA_WARNING_LOST));
 	finish();
 }
 END_TEST

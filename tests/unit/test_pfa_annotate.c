@@ -104,7 +104,8 @@ START_TEST(unknown_and_ambiguous_symbols_get_candidates)
 	assert_contains(text, "similar names");
 	ck_assert_ptr_null(strstr(text, "work in"));
 	assert_contains(annotate("nothing", 1), "the heaviest symbols are");
-	assert_contains(annotate("--pid 1", 1), "no samples in any named function");
+	assert_contains(annotate("--pid 1", 1), "no samples in any named function that the filters let");
+	assert_contains(annotate("work --dso other.so", 1), "with that --dso");
 }
 
 START_TEST(source_text_comes_only_from_regular_files)
@@ -117,6 +118,9 @@ START_TEST(source_text_comes_only_from_regular_files)
 
 	assert_contains(text, format("%s:11\n", scratch_path("code.s")));
 	assert_contains(annotate("work --prefix moved", 0), "dec %ecx");
+	ck_assert_ptr_null(strstr(annotate("work --prefix moved", 0), "is newer"));
+	shell("touch -d tomorrow moved/code.s");
+	assert_contains(annotate("work --prefix moved", 0), "code.s is newer than the binary");
 }
 
 START_TEST(bad_usage_and_bad_input_have_their_statuses)

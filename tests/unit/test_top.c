@@ -59,6 +59,8 @@ START_TEST(without_a_terminal_reports_repeat_until_a_signal)
 	shell("./workload 100 > /dev/null & work=$!; : > out; " TOP " -p $work -d 0.05 -E 1 > out 2> errors & top=$!; "
 	      "while [ $(grep -c half out) -lt 2 ] && kill -0 $top; do sleep 0.05; done; "
 	      "kill $top; wait $top; status=$?; kill $work; exit $status");
+	assert_contains(shell("echo 'echo got $1' > script && chmod +x script && " TOP " ./script it 2>&1"),
+			"got it\n");
 	assert_contains(shell(TOP " --duration 0.05 -c 1000000 -m 8 -C 0 sleep 1000 2>&1"), "samples");
 }
 END_TEST
@@ -139,6 +141,21 @@ START_TEST(the_screen_refreshes_sorts_and_annotates)
 }
 END_TEST
 
+START_TEST(a_narrow_screen_shows_the_function_and_the_selected_row_has_its_own_callers)
+{
+	prepare();
+	shell("cp workload a-program-with-a-name-that-fills-the-screen-all-alone");
+	start_in_terminal(
+		"-d 100 -g --no-children -e cpu-clock:u --symbols half sh -c \"./a-program* 0.6; ./workload 0.1\"");
+	shell(TMUX " resize-window -x 80 -y 24");
+	type_until("Home", "|  ended");
+	type_until("", "a-program.* half");
+	type_until("c", "Callers of half in a-program");
+	type_until("Left End c", "Callers of half in workload");
+	shell(TMUX " kill-server");
+}
+END_TEST
+
 START_TEST(the_terminal_is_restored_after_any_signal)
 {
 	static const char *const signals[] = {"INT", "TERM", "USR1"};
@@ -175,6 +192,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, without_a_terminal_reports_repeat_until_a_signal);
 	tcase_add_test(tests, mistakes_get_a_message_and_a_status);
 	tcase_add_test(tests, the_screen_refreshes_sorts_and_annotates);
+	tcase_add_test(tests, a_narrow_screen_shows_the_function_and_the_selected_row_has_its_own_callers);
 	tcase_add_loop_test(tests, the_terminal_is_restored_after_any_signal, 0, 3);
 	tcase_add_test(tests, the_small_examples_work);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -68,7 +69,8 @@ static void reset_signals(void)
 }
 
 /* The host may have threads, so only async-signal-safe calls are allowed here. */
-static _Noreturn void run_child(const int gate[2], const char *path, const char *const *arguments)
+static _Noreturn void run_child(const int gate[2], const char *path, const char *const *arguments,
+				const char *const *shell_arguments)
 {
 	char go;
 
@@ -76,6 +78,8 @@ static _Noreturn void run_child(const int gate[2], const char *path, const char 
 	reset_signals();
 	if (TEMP_FAILURE_RETRY(read(gate[1], &go, 1)) == 1) {
 		execve(path, (char *const *)arguments, environ);
+		if (errno == ENOEXEC)
+			execve(shell_arguments[0], (char *const *)shell_arguments, environ);
 
 		int cause = errno;
 
@@ -84,22 +88,48 @@ static _Noreturn void run_child(const int gate[2], const char *path, const char 
 	_exit(NOT_RUN_STATUS);
 }
 
+/* As with execvp(), the shell runs a script that names no interpreter. NULL if memory ran out. */
+static const char **arguments_for_shell(const char *path, const char *const *arguments)
+{
+	size_t count = 1;
+
+	while (arguments[count])
+		count++;
+
+	const char **words = allocate_array(NULL, count + 2, sizeof *words);
+
+	if (words) {
+		memcpy(words + 1, arguments, count * sizeof *words);
+		words[0] = "/bin/sh";
+		words[1] = path;
+	}
+	return words;
+}
+
 pfa_status command_hold(struct command *command, const char *const *arguments, pfa_error *error)
 {
 	char path[PATH_MAX];
-	int gate[2], cause = find_program(arguments[0], path);
+	int gate[2] = {-1, -1}, cause = find_program(arguments[0], path);
+	const char **shell_arguments = arguments_for_shell(path, arguments);
 	sigset_t all, before;
 
-	if (cause != 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) < 0)
-		return fail_to_run(error, cause != 0 ? cause : errno, arguments[0]);
+	if (!shell_arguments)
+		return fail_memory(error);
+	if (cause == 0 && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) < 0)
+		cause = errno;
+	if (cause != 0) {
+		free(shell_arguments);
+		return fail_to_run(error, cause, arguments[0]);
+	}
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
 	pid_t pid = fork();
 
 	if (pid == 0)
-		run_child(gate, path, arguments);
+		run_child(gate, path, arguments, shell_arguments);
 	cause = errno;
+	free(shell_arguments);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	close(gate[1]);
 	if (pid < 0) {

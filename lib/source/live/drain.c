@@ -8,6 +8,7 @@
 
 enum {
 	LONGEST_SIDE_BAND_RECORD = PATH_MAX + 256,
+	USUAL_SIDE_BAND_RECORD = 256, /* With the LOST record that must fit before it. */
 	ROUNDS_UNTIL_DELIVERY = 2,
 	RECOVERY_REST_FACTOR = 20 /* Describing tasks again takes at most this share of the time. */
 };
@@ -38,6 +39,7 @@ static void visit_ring(struct live_source *live, size_t index)
 	if (ring_unread(ring) == 0)
 		return;
 	live->rounds_owed = ROUNDS_UNTIL_DELIVERY;
+	ring->was_full = ring_unread(ring) + USUAL_SIDE_BAND_RECORD > ring->size;
 	/* The kernel announces a loss only with a later record, and there may never be one. */
 	if (index >= live->attachment.cpu_count && ring_unread(ring) + LONGEST_SIDE_BAND_RECORD > ring->size)
 		live->lost_side_band = true;
@@ -80,6 +82,10 @@ static void queue_final_losses(struct live_source *live)
 	const struct attachment *attachment = &live->attachment;
 
 	live->queue.time = monotonic_nanoseconds();
+	for (size_t i = attachment->cpu_count; i < 2 * attachment->cpu_count; i++) {
+		if (attachment->rings[i].was_full)
+			queue_lost_records(&live->queue, 1);
+	}
 	for (size_t i = 0; i < attachment->counters.count; i++) {
 		const struct counter *counter = &attachment->counters.items[i];
 		uint64_t lost = attachment_lost_samples(attachment, counter);

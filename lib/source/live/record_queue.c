@@ -112,6 +112,15 @@ void queue_kernel_symbol(struct record_queue *queue, uint64_t address, uint32_t 
 	finish(queue, start, -1, -1);
 }
 
+void queue_lost_records(struct record_queue *queue, uint64_t count)
+{
+	size_t start = begin(queue, PERF_RECORD_LOST, 0);
+
+	put_word(queue, queue->id);
+	put_word(queue, count);
+	finish(queue, start, -1, -1);
+}
+
 void queue_lost_samples(struct record_queue *queue, uint64_t count)
 {
 	size_t start = begin(queue, PERF_RECORD_LOST_SAMPLES, 0);

@@ -35,6 +35,7 @@ struct running_map {
 void queue_name(struct record_queue *queue, const struct running_task *task);
 void queue_map(struct record_queue *queue, const struct running_map *map);
 void queue_kernel_symbol(struct record_queue *queue, uint64_t address, uint32_t length, const char *name);
+void queue_lost_records(struct record_queue *queue, uint64_t count);
 void queue_lost_samples(struct record_queue *queue, uint64_t count);
 void queue_end_of_round(struct record_queue *queue);
 

@@ -15,6 +15,7 @@ struct ring {
 	size_t size;
 	int owner;	      /* The event that it was mapped through. */
 	uint64_t tail, limit; /* Read up to `tail`; whole records end at `limit`. */
+	bool was_full;	      /* When it last had records. The next would tell of a loss. */
 };
 
 /* Takes note of what the kernel has written by now. */
