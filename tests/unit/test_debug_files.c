@@ -87,7 +87,7 @@ START_TEST(each_need_goes_to_the_file_that_meets_it)
 	ck_assert_uint_eq(pfa_dso_candidate_count(dso), 1);
 	ck_assert_int_eq(chdir("/"), 0);
 	ck_assert(dso_open_for(dso, NEED_DEBUG_INFO, &file));
-	ck_assert_int_eq(chdir(getenv("HOME")), 0);
+	ck_assert_int_eq(chdir(scratch_path(".")), 0);
 	ck_assert_str_eq(file.path, scratch_path("bin/program.debug"));
 	elf_file_close(&file);
 	ck_assert(dso_open_for(dso, NEED_EH_FRAME, &file));
