@@ -30,6 +30,8 @@ struct pfa_context {
 	uint64_t last_id;
 	size_t open_descriptors; /* Kept between calls; at most options.descriptor_limit. */
 	bool exhausted;
+	struct map_index *map_index; /* See process/map_index.h. */
+	size_t searches_without_index;
 	struct table texts;
 	ARRAY(struct warning *) warnings;
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "process/maps.h"
 
+#include "process/map_index.h"
 #include "process/map_tree.h"
 
 static pfa_maps *maps_new(pfa_context *context, bool from_session)
@@ -147,7 +148,8 @@ pfa_map *pfa_maps_find(const pfa_maps *maps, uint64_t address)
 
 pfa_map *maps_search(pfa_maps *maps, uint64_t address)
 {
-	pfa_map *map = pfa_maps_find(maps, address);
+	pfa_map *map = LIKELY(pfa_maps_count(maps) < FEWEST_MAPS_TO_INDEX) ? pfa_maps_find(maps, address)
+									   : map_index_find(maps, address);
 
 	if (map)
 		maps->last_hit = map;

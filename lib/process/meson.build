@@ -2,6 +2,7 @@ library_sources += files(
   'location.c',
   'machine.c',
   'map.c',
+  'map_index.c',
   'map_tree.c',
   'mapping.c',
   'maps.c',

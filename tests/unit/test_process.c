@@ -302,6 +302,41 @@ START_TEST(shared_maps_agree_with_a_model)
 }
 END_TEST
 
+START_TEST(very_many_maps_are_found_as_in_their_tree)
+{
+	enum { MAPS = 1500, SPACING = 4 };
+	pfa_context *context;
+	pfa_maps *spaces[2];
+	uint64_t seed = 9;
+
+	assert_ok(pfa_context_new(NULL, &context, &error));
+	assert_ok(pfa_maps_new(context, &spaces[0], &error));
+
+	pfa_dso *dso = dso_new(context, PFA_DSO_MEMORY, "memory");
+
+	for (uint64_t i = 1; i <= MAPS; i++)
+		maps_place(&spaces[0], i * SPACING, i * SPACING + 3, 0, dso);
+	spaces[1] = pfa_maps_get(spaces[0]);
+	for (int round = 0; round < 8; round++) {
+		const uint64_t start = next_random(&seed) % (MAPS * SPACING);
+		size_t wrong = 0;
+
+		maps_place(&spaces[round % 2], start, start + 50, 0, round % 3 ? dso : NULL);
+		for (uint64_t i = 0; i < 4 * MAPS * SPACING; i++) {
+			pfa_maps *maps = spaces[(round + (i % 8 == 0)) % 2];
+			const uint64_t address = next_random(&seed) % ((MAPS + 20) * SPACING);
+
+			wrong += maps_find(maps, address) != pfa_maps_find(maps, address);
+		}
+		ck_assert(wrong == 0 && context->map_index);
+	}
+	pfa_maps_put(spaces[0]);
+	pfa_maps_put(spaces[1]);
+	pfa_dso_put(dso);
+	pfa_context_put(context);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_fork_copies_and_a_thread_shares);
@@ -314,4 +349,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, kernel_maps_keep_to_their_own_ranges);
 	tcase_add_test(tests, the_dead_are_swept_and_the_living_kept);
 	tcase_add_test(tests, shared_maps_agree_with_a_model);
+	tcase_add_test(tests, very_many_maps_are_found_as_in_their_tree);
 }

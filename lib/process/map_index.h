@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_PROCESS_MAP_INDEX_H
+#define PFA_PROCESS_MAP_INDEX_H
+
+#include "process/maps.h"
+
+/*
+ * A tree of very many maps outgrows the processor's cache, so one that is searched a lot gets a flat copy. A context
+ * has only one, or thousands of forks would have one each. It holds no references: its generation must match.
+ */
+enum { FEWEST_MAPS_TO_INDEX = 1024 };
+
+/* The map that holds `address`, or NULL. */
+pfa_map *map_index_find(const pfa_maps *maps, uint64_t address);
+
+#endif
