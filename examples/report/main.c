@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -355,6 +356,15 @@ static enum exit_status run(struct report *report)
 	return report->out ? output_close(&report->options, report->out, status) : status;
 }
 
+/* Reading symbols frees large buffers. Using those again is quicker than having the kernel supply fresh pages. */
+static void keep_freed_memory(void)
+{
+	enum { LARGEST_KEPT_BLOCK = 32 << 20, MOST_KEPT_BYTES = 256 << 20 };
+
+	mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, MOST_KEPT_BYTES);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct argp program = {
@@ -370,6 +380,7 @@ int main(int argc, char **argv)
 		.style = {.least_tree_percent = DEFAULT_TREE_PERCENT},
 	};
 
+	keep_freed_memory();
 	options_parse(&report.options, &program, &report, argc, argv);
 
 	enum exit_status status = run(&report);
