@@ -145,7 +145,7 @@ START_TEST(a_replacement_that_perf_cached_as_it_finished_is_refused)
 
 	build_program("newer", "-Dhidden=newer");
 	shell("sleep 0.03");
-	recorded.context->origin.started = _i ? wall_clock() - SECOND / 100 : 1;
+	recorded.context->origin.started = _i ? wall_clock() - SECOND / 50 : 1;
 	shell("mv newer program && ln program cached");
 	ck_assert_int_eq(stat(path, &status), 0);
 	recorded.context->origin.finished = nanoseconds_of(status.st_ctim);
