@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/decay.h"
 
-/* Unlike the hashes of tables, it is the same in every run. */
+#include "base/table.h"
+
 static uint64_t scramble(uint64_t number)
 {
-	number = (number ^ (number >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	number = (number ^ (number >> 32)) * UINT64_C(0xd6e8feb86659fd93);
-	return number ^ (number >> 32);
+	return mix_bits(number ^ (number >> 32));
 }
 
 static uint64_t at_most(double value, uint64_t limit)

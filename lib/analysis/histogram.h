@@ -27,7 +27,7 @@ struct group {
 	uint32_t table;
 	int32_t pid, tid, cpu;
 	size_t rows;
-	struct stack_count *stack_counts; /* Newest first, which is also their order in memory. */
+	struct stack_count *stack_counts; /* Newest first, so mostly neighbours in memory. */
 	struct call *root;		  /* Of the call graph. */
 };
 

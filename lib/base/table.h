@@ -21,13 +21,18 @@ struct table {
 /* Its address, which the loader randomises, seeds every hash. */
 extern const char hash_seed;
 
+/* One to one, and unlike the hashes the same in every run. */
+ALWAYS_INLINE uint64_t mix_bits(uint64_t number)
+{
+	number *= UINT64_C(0x9e3779b97f4a7c15);
+	number = (number ^ (number >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+	return number ^ (number >> 32);
+}
+
 /* One to one: equal hashes mean equal numbers, so a table keyed by one number needs no comparison. */
 ALWAYS_INLINE uint64_t hash_number(uint64_t number)
 {
-	uint64_t hash = (number ^ (uintptr_t)&hash_seed) * UINT64_C(0x9e3779b97f4a7c15);
-
-	hash = (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
-	return hash ^ (hash >> 32);
+	return mix_bits(number ^ (uintptr_t)&hash_seed);
 }
 
 ALWAYS_INLINE uint64_t hash_pair(uint64_t first, uint64_t second)

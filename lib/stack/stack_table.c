@@ -154,8 +154,7 @@ static void retire(struct stack_table *table, struct stack_node *node)
 	}
 }
 
-/* Sees a node of the table and the line of those linked from it. Children hold their parents, so lines die from the
- * end. */
+/* Sees a node and the line of those linked from it. Children hold their parents, so a line dies from its end. */
 static bool recycle_if_retired(void *item, void *user)
 {
 	struct stack_table *table = user;

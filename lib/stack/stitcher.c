@@ -10,7 +10,7 @@
 enum {
 	DEFAULT_MAX_TAIL = 1024,
 	ENTRY_WORDS = 3,
-	WORDS_PER_CACHE_LINE = 8,
+	WORDS_PER_CACHE_LINE = CACHE_LINE / sizeof(uint64_t),
 	/* An index is called stuck once it has stood still through so many changes of the stack. */
 	STUCK_INDEX_CHANGES = 8
 };

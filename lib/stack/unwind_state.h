@@ -7,9 +7,6 @@
 
 #include <perfanalysis/stack.h>
 
-/* A set of registers. */
-#define REGISTER_BIT(number) (UINT64_C(1) << (number))
-
 /* The registers of one frame, and the memory that all frames are read from. */
 struct unwind_state {
 	uint64_t values[UNWIND_REGISTERS];

@@ -104,7 +104,8 @@ static uint16_t popped_bytes(const struct unwind_rule *rule)
 
 	if (rule->kind != RULE_EXACT || rule->machine != EM_X86_64 || rule->cfa.kind != RECOVER_REGISTER ||
 	    rule->cfa.source >= UNWIND_REGISTERS || rule->return_register != DWARF_X86_64_IP ||
-	    !(rule->changed_mask >> DWARF_X86_64_IP & 1) || (rule->changed_mask >> DWARF_X86_64_SP & 1))
+	    !(rule->changed_mask & REGISTER_BIT(DWARF_X86_64_IP)) ||
+	    (rule->changed_mask & REGISTER_BIT(DWARF_X86_64_SP)))
 		return 0;
 	for (size_t i = 0; i < rule->count; i++) {
 		if (rule->changed[i].kind != RECOVER_AT_CFA || rule->changed[i].offset > -WORD)
@@ -131,7 +132,7 @@ static const struct unwind_rule *intern_rule(pfa_dso *dso, const struct unwind_r
 		if (row->registers[number].kind == RECOVER_UNCHANGED)
 			continue;
 		copy_recovery(&rule->changed[rule->count++], &row->registers[number], (uint8_t)number);
-		rule->changed_mask |= UINT64_C(1) << number;
+		rule->changed_mask |= REGISTER_BIT(number);
 	}
 	rule->popped_bytes = popped_bytes(rule);
 

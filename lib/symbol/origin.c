@@ -61,13 +61,19 @@ bool origin_is_local(const pfa_context *context)
 		origin_matches_this_machine(context));
 }
 
-uint64_t boot_time(void)
+/* The wall-clock time at which a clock read 0. */
+static uint64_t start_of(clockid_t clock)
 {
-	struct timespec now, uptime;
+	struct timespec now, elapsed;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	return nanoseconds_of(now) - MIN(nanoseconds_of(uptime), nanoseconds_of(now));
+	clock_gettime(clock, &elapsed);
+	return nanoseconds_of(now) - MIN(nanoseconds_of(elapsed), nanoseconds_of(now));
+}
+
+uint64_t boot_time(void)
+{
+	return start_of(CLOCK_BOOTTIME);
 }
 
 /*
@@ -76,10 +82,7 @@ uint64_t boot_time(void)
  */
 static uint64_t rough_date_of(uint64_t time)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return saturating_add(nanoseconds_of(now) - MIN(monotonic_nanoseconds(), nanoseconds_of(now)), time);
+	return saturating_add(start_of(CLOCK_MONOTONIC), time);
 }
 
 bool origin_seems_mapped_before(uint64_t map_time, uint64_t modified)

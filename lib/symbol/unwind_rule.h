@@ -21,6 +21,9 @@ enum {
 	DWARF_AARCH64_PC = 32
 };
 
+/* A set of registers. */
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+
 /* Where a register's value in the caller is. The CFA is the caller's stack pointer at the call. */
 enum recovery_kind {
 	RECOVER_UNCHANGED,
