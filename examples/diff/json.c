@@ -28,7 +28,7 @@ static void write_change(struct json *json, const char *prefix, const pfa_diff_c
 	json_real(json, prefixed(prefix, "relative_change"), change->relative);
 	json_real(json, prefixed(prefix, "percent_of_total"), change->percent);
 	json_real(json, prefixed(prefix, "chance"), change->chance);
-	json_bool(json, prefixed(prefix, "beyond_noise"), change->flags & PFA_DIFF_BEYOND_NOISE);
+	json_bool(json, prefixed(prefix, "beyond_noise"), change->flags & PFA_CHANGE_BEYOND_NOISE);
 }
 
 static bool is_id(const char *key)
@@ -56,7 +56,7 @@ static void write_value(struct json *json, const char *key, const pfa_diff_value
 
 static void write_table(struct json *json, const pfa_diff *diff, size_t index, const struct diff_style *style)
 {
-	const pfa_diff_table *table = pfa_diff_table_at(diff, index);
+	const pfa_compared_table *table = pfa_diff_table(diff, index);
 	const char *key;
 
 	json_open_object(json, NULL);
@@ -71,9 +71,9 @@ static void write_table(struct json *json, const pfa_diff *diff, size_t index, c
 		json_open_object(json, NULL);
 		for (size_t i = 0; (key = pfa_diff_key_name(diff, i)); i++)
 			write_value(json, key, pfa_diff_row_value(diff, index, row, i));
-		write_change(json, "", pfa_diff_row_change(diff, index, row, PFA_DIFF_SELF));
+		write_change(json, "", pfa_diff_row_change(diff, index, row, PFA_MEASURE_SELF));
 		if (style->children)
-			write_change(json, "children_", pfa_diff_row_change(diff, index, row, PFA_DIFF_CHILDREN));
+			write_change(json, "children_", pfa_diff_row_change(diff, index, row, PFA_MEASURE_CHILDREN));
 		json_close_object(json);
 	}
 	json_close_list(json);

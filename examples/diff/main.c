@@ -79,9 +79,9 @@ static enum exit_status read_recording(const struct arguments *arguments, const 
 
 static void name_events_left_out(const pfa_diff *diff)
 {
-	const pfa_diff_table *table, *shown = NULL;
+	const pfa_compared_table *table, *shown = NULL;
 
-	for (size_t i = 0; (table = pfa_diff_table_at(diff, i)); i++) {
+	for (size_t i = 0; (table = pfa_diff_table(diff, i)); i++) {
 		if (table->row_count > 0 && shown)
 			advise("note: this shows %s and leaves out %s; choose with --events", shown->new_event,
 			       table->new_event);
@@ -125,17 +125,17 @@ static const pfa_diff_value *last_value(const pfa_diff *diff, size_t table, size
 /* Two builds are often called app-old and app-new, and then none of their functions match. */
 static void hint_at_renamed_object(const pfa_diff *diff, size_t table)
 {
-	const uint64_t row_count = pfa_diff_table_at(diff, table)->row_count;
+	const uint64_t row_count = pfa_diff_table(diff, table)->row_count;
 	const size_t count = row_count < ROWS_SEARCHED_FOR_MOVES ? (size_t)row_count : ROWS_SEARCHED_FOR_MOVES;
 
 	for (size_t pair = 0; pair < count * count; pair++) {
-		const pfa_diff_change *gone = pfa_diff_row_change(diff, table, pair / count, PFA_DIFF_SELF);
-		const pfa_diff_change *added = pfa_diff_row_change(diff, table, pair % count, PFA_DIFF_SELF);
+		const pfa_diff_change *gone = pfa_diff_row_change(diff, table, pair / count, PFA_MEASURE_SELF);
+		const pfa_diff_change *added = pfa_diff_row_change(diff, table, pair % count, PFA_MEASURE_SELF);
 		const pfa_diff_value *before = last_value(diff, table, pair / count),
 				     *after = last_value(diff, table, pair % count);
 
 		if (gone->new_samples == 0 && added->old_samples == 0 &&
-		    (gone->flags & added->flags & PFA_DIFF_BEYOND_NOISE) && before->signature && after->signature &&
+		    (gone->flags & added->flags & PFA_CHANGE_BEYOND_NOISE) && before->signature && after->signature &&
 		    before->object && after->object && strcmp(before->signature, after->signature) == 0 &&
 		    strcmp(before->object, after->object) != 0) {
 			advise("hint: %s moved from %s to %s; --sort symbol matches functions whatever their objects",
@@ -147,12 +147,12 @@ static void hint_at_renamed_object(const pfa_diff *diff, size_t table)
 
 static bool is_regression(const pfa_diff_change *change, double limit)
 {
-	return (change->flags & PFA_DIFF_BEYOND_NOISE) && change->percent > limit;
+	return (change->flags & PFA_CHANGE_BEYOND_NOISE) && change->percent > limit;
 }
 
 static void name_regressions(const pfa_diff *diff, size_t index, double limit)
 {
-	const pfa_diff_table *table = pfa_diff_table_at(diff, index);
+	const pfa_compared_table *table = pfa_diff_table(diff, index);
 	const pfa_diff_change *total = pfa_diff_total_change(diff, index);
 	size_t named = 0;
 
@@ -163,7 +163,7 @@ static void name_regressions(const pfa_diff *diff, size_t index, double limit)
 	if (is_regression(total, limit))
 		complain("regression in %s: the total grew by %.2f%%", table->new_event, total->percent);
 	/* Callers are named only where no function explains the regression by itself. */
-	for (uint32_t measure = PFA_DIFF_SELF; measure <= PFA_DIFF_CHILDREN && named == 0; measure++) {
+	for (uint32_t measure = PFA_MEASURE_SELF; measure <= PFA_MEASURE_CHILDREN && named == 0; measure++) {
 		for (size_t row = 0; row < table->row_count && named < MOST_REGRESSIONS_NAMED; row++) {
 			const pfa_diff_change *change = pfa_diff_row_change(diff, index, row, measure);
 			const char *name = value_name(last_value(diff, index, row));
@@ -171,7 +171,7 @@ static void name_regressions(const pfa_diff *diff, size_t index, double limit)
 			if (!is_regression(change, limit))
 				continue;
 			complain("regression in %s: %s%s grew by %.2f%% of the old total", table->new_event,
-				 name ? name : "[unknown]", measure == PFA_DIFF_CHILDREN ? " with its children" : "",
+				 name ? name : "[unknown]", measure == PFA_MEASURE_CHILDREN ? " with its children" : "",
 				 change->percent);
 			named++;
 		}
@@ -181,9 +181,9 @@ static void name_regressions(const pfa_diff *diff, size_t index, double limit)
 static enum exit_status give_verdict(const struct arguments *arguments, const pfa_diff *diff)
 {
 	enum exit_status status = EXIT_DONE;
-	const pfa_diff_table *table;
+	const pfa_compared_table *table;
 
-	for (size_t i = 0; (table = pfa_diff_table_at(diff, i)); i++) {
+	for (size_t i = 0; (table = pfa_diff_table(diff, i)); i++) {
 		hint_at_renamed_object(diff, i);
 		if (arguments->has_limit && table->worst_regression > arguments->limit) {
 			name_regressions(diff, i, arguments->limit);

@@ -93,12 +93,12 @@ static struct number format_relative(const pfa_diff_change *change)
 
 static bool is_noise(const pfa_diff_change *change)
 {
-	return change->absolute != 0 && !(change->flags & PFA_DIFF_BEYOND_NOISE);
+	return change->absolute != 0 && !(change->flags & PFA_CHANGE_BEYOND_NOISE);
 }
 
 static void print_change(const struct printer *printer, const pfa_diff_change *change, bool with_share)
 {
-	const bool has_colour = printer->style->colours && (change->flags & PFA_DIFF_BEYOND_NOISE);
+	const bool has_colour = printer->style->colours && (change->flags & PFA_CHANGE_BEYOND_NOISE);
 
 	if (has_colour)
 		fputs(change->absolute > 0 ? GREW_COLOUR : SHRANK_COLOUR, printer->out);
@@ -147,7 +147,7 @@ static void print_headings(const struct printer *printer)
 	FILE *out = printer->out;
 
 	fprintf(out, "%s: %s in %" PRIu64 " samples, was %s in %" PRIu64,
-		safe(pfa_diff_table_at(printer->diff, printer->table)->new_event),
+		safe(pfa_diff_table(printer->diff, printer->table)->new_event),
 		format_period(printer, total->new_period).text, total->new_samples,
 		format_period(printer, total->old_period).text, total->old_samples);
 	if (printer->style->is_normalized)
@@ -165,7 +165,7 @@ static void print_headings(const struct printer *printer)
 /* Returns whether it marked any change as noise. */
 static bool print_table(struct printer *printer)
 {
-	const pfa_diff_table *table = pfa_diff_table_at(printer->diff, printer->table);
+	const pfa_compared_table *table = pfa_diff_table(printer->diff, printer->table);
 	bool has_noise = false;
 
 	printer->counts_time = counts_nanoseconds(table->new_event) && !printer->style->counts_branches;
@@ -173,9 +173,9 @@ static bool print_table(struct printer *printer)
 	if (!printer->style->hides_headings)
 		print_headings(printer);
 	for (size_t row = 0; row < table->row_count && !ferror(printer->out); row++) {
-		const pfa_diff_change *self = pfa_diff_row_change(printer->diff, printer->table, row, PFA_DIFF_SELF);
+		const pfa_diff_change *self = pfa_diff_row_change(printer->diff, printer->table, row, PFA_MEASURE_SELF);
 		const pfa_diff_change *children =
-			pfa_diff_row_change(printer->diff, printer->table, row, PFA_DIFF_CHILDREN);
+			pfa_diff_row_change(printer->diff, printer->table, row, PFA_MEASURE_CHILDREN);
 
 		if (!row_is_shown(printer->diff, printer->table, row, printer->style))
 			continue;
@@ -203,7 +203,7 @@ void diff_print_text(const pfa_diff *diff, const struct diff_style *style, FILE 
 		printer.key_count++;
 	printer.key_widths = must_have(calloc(printer.key_count + 1, sizeof *printer.key_widths));
 	for (; printer.table < pfa_diff_table_count(diff); printer.table++) {
-		if (pfa_diff_table_at(diff, printer.table)->row_count == 0)
+		if (pfa_diff_table(diff, printer.table)->row_count == 0)
 			continue;
 		fputs(has_tables ? "\n" : "", out);
 		has_noise |= print_table(&printer);

@@ -96,8 +96,8 @@ static char *list_keys(int key, const char *text, void *input)
 	fputs(text, out);
 	if (key == 's') {
 		fputs("; any of: overhead, overhead_children, sample, period", out);
-		for (size_t i = 0; pfa_key_name_at(i); i++)
-			fprintf(out, ", %s", pfa_key_name_at(i));
+		for (size_t i = 0; pfa_known_key_name(i); i++)
+			fprintf(out, ", %s", pfa_known_key_name(i));
 	}
 	fclose(out);
 	return longer;

@@ -143,7 +143,8 @@ static void write_timeline(struct script *script)
 {
 	pfa_error error = {.size = sizeof error};
 
-	if (pfa_timeline_export(script->timeline, sink_take_export, &script->printer.writer.sink, &error) != PFA_OK) {
+	if (pfa_timeline_export(script->timeline, PFA_EXPORT_FIREFOX, NULL, sink_take_export,
+				&script->printer.writer.sink, &error) != PFA_OK) {
 		output_spoil();
 		script->input.status = error.code;
 		script->input.error = error;

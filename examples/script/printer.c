@@ -56,7 +56,7 @@ pfa_status printer_settle_fields(struct printer *printer, pfa_error *error)
 
 pfa_status print_header(struct printer *printer, pfa_error *error)
 {
-	const uint64_t flags = printer->arguments->shows_topology ? PFA_ENVIRONMENT_EXPORT_TOPOLOGY : 0;
+	const uint32_t flags = printer->arguments->shows_topology ? PFA_ENVIRONMENT_EXPORT_TOPOLOGY : 0;
 
 	if (!printer->owes_header)
 		return PFA_OK;

@@ -45,7 +45,7 @@ static void write_value(struct json *json, const char *name, const pfa_key_value
 }
 
 /* The keys that have a field in a row keep the forms of the first release. */
-static void write_key(struct json *json, pfa_histogram *histogram, const pfa_view_line *line, size_t position)
+static void write_key(struct json *json, pfa_histogram *histogram, const pfa_report_line *line, size_t position)
 {
 	const pfa_row *row = pfa_histogram_row(histogram, line->table, line->row);
 	const char *name = pfa_histogram_key_name(histogram, position);
@@ -127,7 +127,7 @@ static void write_tree(struct json *json, const pfa_histogram *histogram, uint32
 
 static pfa_status write_row(struct json *json, const struct lines *lines, size_t index, pfa_error *error)
 {
-	const pfa_view_line *line = pfa_view_line_at(lines->view, index, 0);
+	const pfa_report_line *line = pfa_view_line(lines->view, index, 0);
 	const pfa_row *row = pfa_histogram_row(lines->histogram, line->table, line->row);
 	size_t node_count;
 	pfa_status status = lines_build_tree(lines, index, &node_count, error);

@@ -64,7 +64,7 @@ pfa_status lines_init(struct lines *lines, pfa_histogram *histogram, const struc
 pfa_status lines_build_tree(const struct lines *lines, size_t index, size_t *node_count, pfa_error *error)
 {
 	const struct report_style *style = lines->style;
-	const pfa_view_line *line = pfa_view_line_at(lines->view, index, lines->main_table - lines->first_table);
+	const pfa_report_line *line = pfa_view_line(lines->view, index, lines->main_table - lines->first_table);
 	const uint64_t own_period = style->children ? line->children_period : line->period;
 	const uint64_t whole = style->tree.shape == TREE_FRACTAL ? own_period : lines_total(lines, lines->main_table);
 	const double least = (double)whole * style->tree.least_percent / 100;

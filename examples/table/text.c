@@ -84,7 +84,7 @@ static size_t measure_count(const struct page *page, const struct printed_column
 	return heading > least_widths[printed->column.kind] ? heading : least_widths[printed->column.kind];
 }
 
-static const char *key_text(const struct page *page, const pfa_view_line *line, size_t key)
+static const char *key_text(const struct page *page, const pfa_report_line *line, size_t key)
 {
 	return report_cell(page->lines.histogram, line->table, line->row, key, page->style->full_paths);
 }
@@ -94,7 +94,7 @@ static size_t measure_key(const struct page *page, size_t key)
 	size_t width = text_width(report_heading(page->lines.histogram, key));
 
 	for (size_t i = 0; i < page->lines.count && width < WIDEST_INNER_COLUMN; i++) {
-		const size_t needed = text_width(key_text(page, pfa_view_line_at(page->lines.view, i, 0), key));
+		const size_t needed = text_width(key_text(page, pfa_view_line(page->lines.view, i, 0), key));
 
 		width = needed > width ? needed : width;
 	}
@@ -179,7 +179,7 @@ static void print_cell(const struct page *page, const struct printed_column *pri
 		fputs(PLAIN_COLOUR, page->out);
 }
 
-static void print_count(const struct page *page, const struct printed_column *printed, const pfa_view_line *line)
+static void print_count(const struct page *page, const struct printed_column *printed, const pfa_report_line *line)
 {
 	const enum column_kind kind = printed->column.kind;
 	const char *colour = NULL;
@@ -206,16 +206,15 @@ static const char *gap_before_hierarchy(const struct page *page)
 
 static void print_line(const struct page *page, size_t index)
 {
-	const pfa_view_line *line = pfa_view_line_at(page->lines.view, index, 0);
+	const pfa_report_line *line = pfa_view_line(page->lines.view, index, 0);
 
 	for (const struct printed_column *printed = page->columns; printed < page->columns + page->column_count;
 	     printed++) {
 		if (printed->column.kind == COLUMN_KEY)
 			print_cell(page, printed, key_text(page, line, printed->column.key), NULL);
 		else
-			print_count(
-				page, printed,
-				pfa_view_line_at(page->lines.view, index, printed->table - page->lines.first_table));
+			print_count(page, printed,
+				    pfa_view_line(page->lines.view, index, printed->table - page->lines.first_table));
 	}
 	if (page->style->hierarchy) {
 		fprintf(page->out, "%s%*s", gap_before_hierarchy(page), (int)line->depth * INDENT_OF_A_LEVEL, "");

@@ -170,7 +170,7 @@ static void print_chains(const struct tree *tree)
 pfa_status print_tree(const struct lines *lines, size_t index, FILE *out, pfa_error *error)
 {
 	const struct tree_style *style = &lines->style->tree;
-	const pfa_view_line *line = pfa_view_line_at(lines->view, index, lines->main_table - lines->first_table);
+	const pfa_report_line *line = pfa_view_line(lines->view, index, lines->main_table - lines->first_table);
 	struct tree tree = {.style = lines->style, .out = out, .total = lines_total(lines, lines->main_table)};
 	const pfa_status status = lines_build_tree(lines, index, &tree.count, error);
 

@@ -30,24 +30,23 @@ typedef struct pfa_diff_options {
 } pfa_diff_options;
 
 /** An event that both histograms have. */
-typedef struct pfa_diff_table {
+typedef struct pfa_compared_table {
 	uint64_t row_count;    /**< The number of rows. */
 	const char *old_event; /**< The event's name in the old histogram. */
 	const char *new_event; /**< Its name in the new one, which differs at most in modifiers. */
-	/** The largest `percent` of any change beyond noise: the total's, or a row's of either measure. 0 if none grew.
-	 */
+	/** The largest `percent` of a change beyond noise, in the total or either measure of a row. 0 if none grew. */
 	double worst_regression;
-} pfa_diff_table;
+} pfa_compared_table;
 
 /** Which counts of a row to compare. */
-enum pfa_diff_measure {
-	PFA_DIFF_SELF = 0,    /**< The samples that hit it. */
-	PFA_DIFF_CHILDREN = 1 /**< Its children totals. The same as its own, unless both histograms have children. */
+enum pfa_measure {
+	PFA_MEASURE_SELF = 0,	 /**< The samples that hit it. */
+	PFA_MEASURE_CHILDREN = 1 /**< Its children totals. The same as its own, unless both histograms have children. */
 };
 
 /** Flags of a ::pfa_diff_change. */
 enum pfa_diff_change_flag {
-	PFA_DIFF_BEYOND_NOISE = 1 << 0 /**< Sampling noise does not explain it: `chance` is below 0.01. */
+	PFA_CHANGE_BEYOND_NOISE = 1 << 0 /**< Sampling noise does not explain it: `chance` is below 0.01. */
 };
 
 /** The counts of both sides, and what to make of them. A side that lacks the row has zeros. */
@@ -66,7 +65,7 @@ typedef struct pfa_diff_change {
 
 /** Flags of a ::pfa_diff_value. */
 enum pfa_diff_value_flag {
-	PFA_DIFF_OVERLOADED = 1 << 0 /**< Another function in the diff has this `text` and another `signature`. */
+	PFA_DIFF_VALUE_OVERLOADED = 1 << 0 /**< Another function in the diff has this `text` and another `signature`. */
 };
 
 /** The value of one key in one row. Its strings are not yet escaped. */
@@ -108,13 +107,13 @@ PFA_API const char *pfa_diff_key_name(const pfa_diff *diff, size_t index);
 PFA_API size_t pfa_diff_table_count(const pfa_diff *diff);
 
 /** Lends a table. NULL past the last. */
-PFA_API const pfa_diff_table *pfa_diff_table_at(const pfa_diff *diff, size_t table);
+PFA_API const pfa_compared_table *pfa_diff_table(const pfa_diff *diff, size_t table);
 
 /** Lends the change of a table's totals. NULL past the last. */
 PFA_API const pfa_diff_change *pfa_diff_total_change(const pfa_diff *diff, size_t table);
 
 /**
- * Lends the change of a row in a ::pfa_diff_measure. Rows come largest change first, whichever its direction, and
+ * Lends the change of a row in a ::pfa_measure. Rows come largest change first, whichever its direction, and
  * ties in the order of their keys. NULL past the last.
  */
 PFA_API const pfa_diff_change *pfa_diff_row_change(const pfa_diff *diff, size_t table, size_t row, uint32_t measure);

@@ -18,7 +18,8 @@ PFA_BEGIN_DECLARATIONS
 enum pfa_export_format {
 	PFA_EXPORT_FOLDED = 0,	    /**< A line for each stack: its frames with `;` between them, and its weight. */
 	PFA_EXPORT_FLAME_GRAPH = 1, /**< A self-contained SVG image with zoom, search and tooltips. */
-	PFA_EXPORT_PPROF = 2	    /**< A gzipped pprof profile. Needs ::PFA_FEATURE_ZLIB. */
+	PFA_EXPORT_PPROF = 2,	    /**< A gzipped pprof profile. Needs ::PFA_FEATURE_ZLIB. */
+	PFA_EXPORT_FIREFOX = 3	    /**< The Firefox Profiler's processed JSON, of a timeline only. @since 1.1 */
 };
 
 /** Flags of ::pfa_export_options. */
@@ -35,7 +36,7 @@ typedef struct pfa_export_options {
 	uint64_t table;		    /**< With ::PFA_EXPORT_ONE_TABLE, the position of the event's table. */
 	uint64_t start_time;	    /**< For pprof: when sampling began, in nanoseconds since 1970. */
 	uint64_t duration;	    /**< For pprof: how long it went on, in nanoseconds. */
-	const char *title;	    /**< The heading of a flame graph, or the comment of a pprof profile. */
+	const char *title;	    /**< A flame graph's heading, a pprof profile's comment, or a timeline's name. */
 	uint64_t sample_type_count; /**< The number of triples in `sample_types`, at most 256. @since 1.1 */
 	uint64_t label_count;	    /**< The number of pairs in `labels`, at most 256. @since 1.1 */
 	/**
@@ -81,7 +82,7 @@ enum pfa_environment_export_flag {
  * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT, ::PFA_ERROR_MEMORY, or the writer's own failure.
  * @since 1.1
  */
-PFA_API pfa_status pfa_environment_export(const pfa_environment *environment, uint64_t flags, pfa_writer writer,
+PFA_API pfa_status pfa_environment_export(const pfa_environment *environment, uint32_t flags, pfa_writer writer,
 					  void *user, pfa_error *error);
 
 /** @} */

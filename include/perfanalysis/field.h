@@ -83,8 +83,8 @@ PFA_API pfa_status pfa_sample_field_bytes(const pfa_sample *sample, const pfa_fi
 					  size_t *size, pfa_error *error);
 
 /**
- * Lends a field of any kind as text, until the next call or pull, or until a filter or a histogram gets the sample: a
- * string as it is, an integer in decimal, a pointer as `0x1f`, and an array as `[1,2,3]`.
+ * Lends a field of any kind as text, until the next call or pull, or until a filter, a histogram or a timeline gets the
+ * sample: a string as it is, an integer in decimal, a pointer as `0x1f`, and an array as `[1,2,3]`.
  * Pass it through pfa_text_escape() before showing it. On failure `text` is NULL.
  * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT, ::PFA_ERROR_FORMAT or ::PFA_ERROR_MEMORY.
  */

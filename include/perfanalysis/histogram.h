@@ -41,7 +41,7 @@ enum pfa_key {
 PFA_API const char *pfa_key_name(uint32_t key);
 
 /** Lists the static names of all keys, for help and completion. NULL past the last. @since 1.1 */
-PFA_API const char *pfa_key_name_at(size_t index);
+PFA_API const char *pfa_known_key_name(size_t index);
 
 /** Flags of ::pfa_histogram_options. */
 enum pfa_histogram_flag {
@@ -176,6 +176,13 @@ PFA_API pfa_status pfa_histogram_add_all(pfa_histogram *histogram, pfa_session *
 PFA_API pfa_status pfa_histogram_add_for(pfa_histogram *histogram, pfa_session *session, uint32_t milliseconds,
 					 pfa_error *error);
 
+/** Which numbers a ::pfa_own_sample has. One without its flag is unknown, and must be 0. @since 1.1 */
+enum pfa_own_sample_flag {
+	PFA_OWN_SAMPLE_HAS_PID = 1 << 0, /**< `pid` is set. */
+	PFA_OWN_SAMPLE_HAS_TID = 1 << 1, /**< `tid` is set. */
+	PFA_OWN_SAMPLE_HAS_CPU = 1 << 2	 /**< `cpu` is set. */
+};
+
 /** A sample that the caller made. Everything in it is borrowed for the call. @since 1.1 */
 typedef struct pfa_own_sample {
 	uint64_t size;	      /**< `sizeof(pfa_own_sample)`. */
@@ -187,10 +194,10 @@ typedef struct pfa_own_sample {
 	const char *comm;     /**< The thread's name, or NULL. */
 	/** Names and values in turn. The key `label:NAME` tells rows apart by one, and pprof exports then have it. */
 	const char *const *labels;
-	int32_t pid;	   /**< The process, or -1. */
-	int32_t tid;	   /**< The thread, or -1. */
-	int32_t cpu;	   /**< The CPU, or -1. */
-	uint32_t reserved; /**< Zero. */
+	int32_t pid;	/**< The process. */
+	int32_t tid;	/**< The thread. */
+	int32_t cpu;	/**< The CPU. */
+	uint32_t flags; /**< ::pfa_own_sample_flag bits. */
 } pfa_own_sample;
 
 /**

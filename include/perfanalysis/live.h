@@ -61,8 +61,7 @@ typedef struct pfa_live_options {
 	const char *branches; /**< Sample the branch ring with this filter, such as "any" or "any_call,u,counter". */
 	uint32_t stacks;      /**< A ::pfa_live_stacks. */
 	uint32_t stack_bytes; /**< Copied for ::PFA_LIVE_STACKS_DWARF. The default is 8192 and the most is 65,528. */
-	/** The most milliseconds that a record waits in its ring; new maps wait a fraction of it. The default is 100.
-	 */
+	/** The most milliseconds that a record waits in its ring; new maps wait less. The default is 100. */
 	uint32_t latency;
 	uint32_t reserved;     /**< Zero. */
 	uint64_t cgroup_count; /**< The number of `cgroups`. @since 1.1 */

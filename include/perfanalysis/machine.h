@@ -14,11 +14,6 @@ PFA_BEGIN_DECLARATIONS
  * @{
  */
 
-/** What pfa_machine_open_maps() takes in place of a pid. */
-enum pfa_machine_target {
-	PFA_MACHINE_KERNEL = -1 /**< The kernel, with its modules and BPF programs. */
-};
-
 /**
  * Makes a handle, which reads nothing yet. Release it with pfa_machine_put().
  * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT or ::PFA_ERROR_MEMORY.
@@ -34,12 +29,17 @@ PFA_API void pfa_machine_put(pfa_machine *machine);
 /**
  * Reads the maps of code that a process has now. Release them with pfa_maps_put(). They are a snapshot: to refresh
  * them, call again and pass them as `earlier`, so that the names of generated code need not be read again. `earlier`
- * may be NULL, and stays yours; it must be of the same process. Files that are deleted or in a container are opened
- * now, and so outlast the process.
+ * may be NULL, and stays yours. Files that are deleted or in a container are opened now, and so outlast the process.
  * @return ::PFA_OK, ::PFA_ERROR_NOT_FOUND, ::PFA_ERROR_PERMISSION, ::PFA_ERROR_ARGUMENT or ::PFA_ERROR_MEMORY.
  */
 PFA_API pfa_status pfa_machine_open_maps(pfa_machine *machine, int32_t pid, const pfa_maps *earlier, pfa_maps **maps,
 					 pfa_error *error);
+
+/**
+ * Reads the maps of the kernel, its modules and its BPF programs, as a snapshot too. Release them with pfa_maps_put().
+ * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT or ::PFA_ERROR_MEMORY.
+ */
+PFA_API pfa_status pfa_machine_open_kernel_maps(pfa_machine *machine, pfa_maps **maps, pfa_error *error);
 
 /** @} */
 

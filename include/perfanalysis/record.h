@@ -18,6 +18,7 @@ typedef struct pfa_task_record {
 	int32_t parent_pid;	  /**< The process that forked it; in an exit, its parent by then. */
 	int32_t parent_tid;	  /**< The thread of that process. */
 	uint32_t already_running; /**< 1 if the recorder found the task running, so that this is no real fork. */
+	uint32_t reserved;	  /**< Zero. */
 } pfa_task_record;
 
 /** `PERF_RECORD_COMM`. @since 1.1 */

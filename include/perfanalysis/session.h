@@ -17,16 +17,16 @@ PFA_BEGIN_DECLARATIONS
 enum pfa_session_flag {
 	PFA_SESSION_STITCH_LBR = 1 << 0, /**< Lengthen LBR call stacks; see @ref stitcher. */
 	/**
+	 * Add the event `offcpu-time`, with a sample for each time that a thread was switched out; see
+	 * @ref page_records. A warning tells if the recording lacks what that needs. @since 1.1
+	 */
+	PFA_SESSION_OFF_CPU = 1 << 1,
+	/**
 	 * Complete unwound stacks whose stack bytes end too soon, from earlier samples of the thread. The added frames
 	 * are guesses, and have ::PFA_FRAME_STITCHED. See @ref page_unwinding.
 	 * @since 1.1
 	 */
-	PFA_SESSION_JOIN_STACKS = 1 << 2,
-	/**
-	 * Add the event `offcpu-time`, with a sample for each time that a thread was switched out; see
-	 * @ref page_records. A warning tells if the recording lacks what that needs. @since 1.1
-	 */
-	PFA_SESSION_OFF_CPU = 1 << 1
+	PFA_SESSION_JOIN_STACKS = 1 << 2
 };
 
 /** Options of a session. */

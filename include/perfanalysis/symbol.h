@@ -29,7 +29,7 @@ PFA_API const char *pfa_symbol_name(const pfa_symbol *symbol);
  * For other languages, and where the parameters cannot be demangled, it is the same as pfa_symbol_name().
  * @since 1.1
  */
-PFA_API const char *pfa_symbol_signature(pfa_symbol *symbol);
+PFA_API const char *pfa_symbol_signature(const pfa_symbol *symbol);
 
 /** Lends its name as the file has it, for the life of the symbol. */
 PFA_API const char *pfa_symbol_linkage_name(const pfa_symbol *symbol);

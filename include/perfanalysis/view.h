@@ -43,7 +43,7 @@ typedef struct pfa_view_options {
 } pfa_view_options;
 
 /** A line, with its counts in one table. */
-typedef struct pfa_view_line {
+typedef struct pfa_report_line {
 	uint64_t samples;	   /**< As in ::pfa_row; 0 if the table has no such row. */
 	uint64_t period;	   /**< As in ::pfa_row. */
 	uint64_t children_samples; /**< As in ::pfa_row. */
@@ -52,7 +52,7 @@ typedef struct pfa_view_line {
 	uint32_t row;		   /**< The position of that row. */
 	uint32_t depth;		   /**< In a hierarchy, the position of the last key that the line settles; else 0. */
 	uint32_t reserved;	   /**< Zero. */
-} pfa_view_line;
+} pfa_report_line;
 
 /**
  * Makes a view of the last sort of `histogram`. Release it with pfa_view_put().
@@ -67,11 +67,14 @@ PFA_API pfa_view *pfa_view_get(pfa_view *view);
 /** Drops a reference. */
 PFA_API void pfa_view_put(pfa_view *view);
 
+/** The number of tables that it shows side by side. */
+PFA_API size_t pfa_view_table_count(const pfa_view *view);
+
 /** The number of lines. */
 PFA_API size_t pfa_view_line_count(const pfa_view *view);
 
 /** Lends a line for the life of the view, with the counts of `table`, counted from the first. NULL past the last. */
-PFA_API const pfa_view_line *pfa_view_line_at(const pfa_view *view, size_t line, size_t table);
+PFA_API const pfa_report_line *pfa_view_line(const pfa_view *view, size_t line, size_t table);
 
 /** @} */
 

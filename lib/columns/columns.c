@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Choosing columns, and the loop that fills them. */
+#include "base/sized.h"
 #include "columns/column_table.h"
 #include "session/session.h"
 
@@ -47,13 +48,19 @@ static pfa_status add_column(pfa_columns *columns, const char *name, pfa_error *
 	return array_append(context, &columns->list, column) ? PFA_OK : fail_memory(error);
 }
 
-pfa_status pfa_columns_new(pfa_session *session, const char *names, pfa_filter *filter, pfa_columns **columns,
-			   pfa_error *error)
+pfa_status pfa_columns_new(pfa_session *session, const char *names, const pfa_columns_options *options,
+			   pfa_columns **columns, pfa_error *error)
 {
 	if (columns)
 		*columns = NULL;
 	if (!session || !names || !columns)
 		return fail_null(error);
+
+	pfa_columns_options given;
+	pfa_status status = read_sized(&given, sizeof given, options, "pfa_columns_options", error);
+
+	if (status != PFA_OK || (status = check_flags(given.flags, 0, "pfa_columns_options", error)) != PFA_OK)
+		return status;
 
 	pfa_columns *made = allocate(session->context, sizeof *made);
 
@@ -61,11 +68,9 @@ pfa_status pfa_columns_new(pfa_session *session, const char *names, pfa_filter *
 		return fail_memory(error);
 	refcount_init(&made->refs, "columns");
 	made->session = pfa_session_get(session);
-	made->filter = pfa_filter_get(filter);
+	made->filter = pfa_filter_get(given.filter);
 	made->names = copy_string(session->context, names);
-
-	pfa_status status = made->names ? PFA_OK : fail_memory(error);
-
+	status = made->names ? PFA_OK : fail_memory(error);
 	for (char *rest = made->names; status == PFA_OK && rest;)
 		status = add_column(made, strsep(&rest, ","), error);
 	if (status == PFA_OK)
@@ -164,6 +169,11 @@ static const struct column *column_at(const pfa_columns *columns, size_t index)
 	return columns && index < columns->list.count ? &columns->list.items[index] : &absent;
 }
 
+size_t pfa_columns_count(const pfa_columns *columns)
+{
+	return columns ? columns->list.count : 0;
+}
+
 uint32_t pfa_columns_kind(const pfa_columns *columns, size_t column)
 {
 	return column_at(columns, column)->kind;
@@ -176,14 +186,14 @@ size_t pfa_columns_code_count(const pfa_columns *columns, size_t column)
 	return dictionary->names.count + dictionary->stacks.count;
 }
 
-const char *pfa_columns_name(const pfa_columns *columns, size_t column, uint64_t code)
+const char *pfa_columns_code_name(const pfa_columns *columns, size_t column, uint64_t code)
 {
 	const struct dictionary *dictionary = &column_at(columns, column)->dictionary;
 
 	return code < dictionary->names.count ? dictionary->names.items[code]->chars : NULL;
 }
 
-pfa_stack *pfa_columns_stack(const pfa_columns *columns, size_t column, uint64_t code)
+pfa_stack *pfa_columns_code_stack(const pfa_columns *columns, size_t column, uint64_t code)
 {
 	const struct dictionary *dictionary = &column_at(columns, column)->dictionary;
 

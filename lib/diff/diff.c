@@ -253,7 +253,7 @@ size_t pfa_diff_table_count(const pfa_diff *diff)
 	return diff ? diff->tables.count : 0;
 }
 
-const pfa_diff_table *pfa_diff_table_at(const pfa_diff *diff, size_t table)
+const pfa_compared_table *pfa_diff_table(const pfa_diff *diff, size_t table)
 {
 	return table < pfa_diff_table_count(diff) ? &diff->tables.items[table].public : NULL;
 }

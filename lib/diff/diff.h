@@ -5,7 +5,7 @@
 #include "diff/diff_values.h"
 #include "diff/noise.h"
 
-enum { MEASURES = PFA_DIFF_CHILDREN + 1 };
+enum { MEASURES = PFA_MEASURE_CHILDREN + 1 };
 
 struct diff_row {
 	struct weight weights[MEASURES][SIDES];
@@ -23,7 +23,7 @@ struct diff_stack {
 };
 
 struct diff_table {
-	pfa_diff_table public;
+	pfa_compared_table public;
 	size_t sources[SIDES]; /* The position of its table in each histogram. */
 	struct noise_model noise;
 	pfa_diff_change total;

@@ -39,9 +39,9 @@ static void describe(const struct flame_painter *painter, const struct flame *fl
 	const struct diff_drawing *drawing = (const struct diff_drawing *)painter;
 	const struct weight weights[SIDES] = {flame->baseline, flame->total};
 	const pfa_diff_change change = judge_change(&drawing->table->noise, weights, drawing->comparisons);
-	const enum trend trend = !(change.flags & PFA_DIFF_BEYOND_NOISE) ? TREND_NOISE
-				 : change.absolute > 0			 ? TREND_GREW
-									 : TREND_SHRANK;
+	const enum trend trend = !(change.flags & PFA_CHANGE_BEYOND_NOISE) ? TREND_NOISE
+				 : change.absolute > 0			   ? TREND_GREW
+									   : TREND_SHRANK;
 	const double now = (double)change.new_period, larger = fmax(now, now - change.absolute);
 
 	look->class_name = trend_names[trend];

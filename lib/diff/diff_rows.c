@@ -62,7 +62,7 @@ static void recount_children(struct matcher *matcher, enum side side, pfa_histog
 		return;
 	histogram_sum_merged_children(histogram, table->sources[side], numbers, sums);
 	for (size_t i = 0; i < table->rows.count; i++)
-		table->rows.items[i]->weights[PFA_DIFF_CHILDREN][side] = sums[i].weight;
+		table->rows.items[i]->weights[PFA_MEASURE_CHILDREN][side] = sums[i].weight;
 	free(sums);
 }
 
@@ -89,12 +89,12 @@ static void add_side(struct matcher *matcher, enum side side, pfa_histogram *his
 		if (!row)
 			break;
 
-		struct weight *children = &row->weights[PFA_DIFF_CHILDREN][side];
+		struct weight *children = &row->weights[PFA_MEASURE_CHILDREN][side];
 
 		numbers[i] = row->number;
 		has_merged |= children->samples > 0;
 		sampling_add_row(sampling, self);
-		weight_add(&row->weights[PFA_DIFF_SELF][side], self);
+		weight_add(&row->weights[PFA_MEASURE_SELF][side], self);
 		weight_add(children,
 			   has_children ? (struct weight){counts->children_samples, counts->children_period} : self);
 		*children =
@@ -107,7 +107,7 @@ static void add_side(struct matcher *matcher, enum side side, pfa_histogram *his
 
 static void note_regression(struct diff_table *table, const pfa_diff_change *change)
 {
-	if (change->flags & PFA_DIFF_BEYOND_NOISE)
+	if (change->flags & PFA_CHANGE_BEYOND_NOISE)
 		table->public.worst_regression = fmax(table->public.worst_regression, change->percent);
 }
 
@@ -116,7 +116,7 @@ static int compare_rows(const void *left_item, const void *right_item, void *use
 	const struct diff_row *left = *(struct diff_row *const *)left_item,
 			      *right = *(struct diff_row *const *)right_item;
 	const pfa_diff *diff = user;
-	const size_t first = diff->flags & PFA_DIFF_BY_CHILDREN ? PFA_DIFF_CHILDREN : PFA_DIFF_SELF;
+	const size_t first = diff->flags & PFA_DIFF_BY_CHILDREN ? PFA_MEASURE_CHILDREN : PFA_MEASURE_SELF;
 	int order = 0;
 
 	for (size_t i = 0; order == 0 && i < MEASURES; i++) {

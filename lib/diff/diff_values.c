@@ -159,7 +159,7 @@ void diff_values_finish(struct diff_values *values)
 			value->public.text = value->is_object ? value->public.object : value->text->chars;
 		if (value->text && value->signature) {
 			value->public.signature = value->signature->chars;
-			value->public.flags = value->text->is_overloaded ? PFA_DIFF_OVERLOADED : 0;
+			value->public.flags = value->text->is_overloaded ? PFA_DIFF_VALUE_OVERLOADED : 0;
 		}
 	}
 }

@@ -82,6 +82,6 @@ pfa_diff_change judge_change(const struct noise_model *model, const struct weigh
 		.relative = as_percentage(absolute, old_period),
 		.percent = as_percentage(absolute, scale * (double)model->sides[OLD].total.period),
 		.chance = chance,
-		.flags = chance < FALSE_ALARM_RATE ? PFA_DIFF_BEYOND_NOISE : 0,
+		.flags = chance < FALSE_ALARM_RATE ? PFA_CHANGE_BEYOND_NOISE : 0,
 	};
 }

@@ -137,7 +137,7 @@ static pfa_status check_request(const pfa_histogram *histogram, uint32_t format,
 				pfa_error *error)
 {
 	if (format >= LENGTH_OF(formats))
-		return fail(error, PFA_ERROR_ARGUMENT, "there is no export format %" PRIu32, format);
+		return fail(error, PFA_ERROR_ARGUMENT, "a histogram has no export format %" PRIu32, format);
 	if (!histogram->keeps_stacks)
 		return fail(error, PFA_ERROR_ARGUMENT, "exports need a histogram with PFA_HISTOGRAM_STACKS");
 	if ((options->flags & PFA_EXPORT_ONE_TABLE) && options->table >= histogram->tables.count)

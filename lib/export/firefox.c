@@ -3,6 +3,7 @@
  * Writes a timeline in the Firefox Profiler's processed format, which has its tables as one list for each column.
  * Version 60 is the first in which all threads share their stacks. Later profilers upgrade it as they load it.
  */
+#include "base/sized.h"
 #include "export/timeline_plan.h"
 #include "format/environment.h"
 
@@ -12,6 +13,7 @@
 
 struct profile {
 	const pfa_timeline *timeline;
+	const char *title;
 	struct timeline_plan plan;
 	struct output output;
 	struct buffer *buffer;
@@ -238,12 +240,10 @@ static uint64_t wall_time_of_start(const struct timeline_plan *plan)
 	return wall_time != 0 || finished < length ? wall_time : finished - length;
 }
 
-static const char *title_of(const pfa_timeline *timeline)
+static const char *default_title(const pfa_timeline *timeline)
 {
 	const struct track *busiest = NULL;
 
-	if (timeline->title)
-		return timeline->title;
 	for (size_t i = 0; i < timeline->tracks.count; i++) {
 		const struct track *track = timeline->tracks.items[i];
 
@@ -274,7 +274,7 @@ static void add_meta(struct profile *profile)
 		     "\"symbolicated\":true,\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":true,"
 		     "\"sourceCodeIsNotOnSearchfox\":true,\"importedFrom\":\"perf\",\"platform\":\"Linux\","
 		     "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
-	add_member(profile, "product", title_of(profile->timeline));
+	add_member(profile, "product", profile->title);
 	add_member(profile, "oscpu", pfa_environment_fact(plan->environment, "release"));
 	add_member(profile, "abi", pfa_environment_fact(plan->environment, "arch"));
 	add_member(profile, "CPUName", pfa_environment_fact(plan->environment, "cpu_description"));
@@ -465,15 +465,26 @@ static void add_thread(struct profile *profile, const struct track *track)
 	add(profile, "}");
 }
 
-pfa_status pfa_timeline_export(pfa_timeline *timeline, pfa_writer writer, void *user, pfa_error *error)
+pfa_status pfa_timeline_export(pfa_timeline *timeline, uint32_t format, const pfa_export_options *options,
+			       pfa_writer writer, void *user, pfa_error *error)
 {
+	pfa_export_options given;
+
 	if (!timeline || !writer)
 		return fail_null(error);
+	if (format != PFA_EXPORT_FIREFOX)
+		return fail(error, PFA_ERROR_ARGUMENT, "a timeline is exported for the Firefox Profiler");
+
+	pfa_status status = read_sized(&given, sizeof given, options, "pfa_export_options", error);
+
+	if (status != PFA_OK || (status = check_flags(given.flags, 0, "the export of a timeline", error)) != PFA_OK)
+		return status;
 	/* The tables can be incomplete then. */
 	if (timeline->context->exhausted)
 		return fail_memory(error);
 
 	struct profile profile = {timeline,
+				  given.title ? given.title : default_title(timeline),
 				  timeline_make_plan(timeline),
 				  {{.context = timeline->context}, writer, user, LOCAL_ERROR},
 				  NULL};
@@ -486,4 +497,10 @@ pfa_status pfa_timeline_export(pfa_timeline *timeline, pfa_writer writer, void *
 		add_thread(&profile, timeline->tracks.items[i]);
 	add(&profile, "]}\n");
 	return output_finish(&profile.output, error);
+}
+
+pfa_status pfa_timeline_export_to_descriptor(pfa_timeline *timeline, uint32_t format, const pfa_export_options *options,
+					     int descriptor, pfa_error *error)
+{
+	return pfa_timeline_export(timeline, format, options, write_to_descriptor, &descriptor, error);
 }

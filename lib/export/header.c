@@ -427,7 +427,7 @@ static void add_file_facts(struct header *header)
 		      offset, size, offset + size);
 }
 
-pfa_status pfa_environment_export(const pfa_environment *environment, uint64_t flags, pfa_writer writer, void *user,
+pfa_status pfa_environment_export(const pfa_environment *environment, uint32_t flags, pfa_writer writer, void *user,
 				  pfa_error *error)
 {
 	if (!environment || !writer)

@@ -25,7 +25,6 @@ static void destroy(pfa_timeline *timeline)
 	timeline_code_exit(&timeline->code);
 	free(timeline->events.items);
 	free(timeline->fields.items);
-	free(timeline->title);
 	pfa_session_put(timeline->session);
 	free(timeline);
 }
@@ -54,7 +53,6 @@ pfa_status pfa_timeline_new(pfa_session *session, const pfa_timeline_options *op
 	made->session = pfa_session_get(session);
 	made->context = made->fields.context = context;
 	made->resolve_flags = (uint32_t)own.resolve_flags;
-	made->title = own.title ? copy_string(context, own.title) : NULL;
 	timeline_code_init(&made->code, context);
 	made->sleep_frame = timeline_code_add_label(&made->code, "[sleeping]", CATEGORY_OFF_CPU);
 	made->preemption_frame = timeline_code_add_label(&made->code, "[preempted]", CATEGORY_OFF_CPU);

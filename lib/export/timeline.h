@@ -49,7 +49,6 @@ struct pfa_timeline {
 	struct refcount refs;
 	pfa_session *session;
 	pfa_context *context;
-	char *title;
 	uint32_t resolve_flags;
 	struct timeline_code code;
 	int32_t sleep_frame, preemption_frame;		/* The labels that end the stacks of waits. */

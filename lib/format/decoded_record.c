@@ -30,7 +30,7 @@ static bool decode_task(struct decoder *decoder)
 	if (!record_decode_task(decoder->environment, decoder->record, &task))
 		return false;
 	set_task(decoder, task.pid, task.tid);
-	out->task = (pfa_task_record){task.parent_pid, task.parent_tid, task.already_running};
+	out->task = (pfa_task_record){task.parent_pid, task.parent_tid, task.already_running, 0};
 	out->public.task = &out->task;
 	out->public.time = task.time;
 	return true;

@@ -55,7 +55,9 @@ static struct text *text_or_null(pfa_context *context, const char *chars)
 /* Keys that describe what only a recording has are left unknown. NULL if memory ran out. */
 static struct group *group_of_own(pfa_histogram *histogram, uint32_t table, const pfa_own_sample *own)
 {
-	const pfa_sample sample = {.pid = own->pid, .tid = own->tid, .cpu = own->cpu};
+	const pfa_sample sample = {.pid = own->flags & PFA_OWN_SAMPLE_HAS_PID ? own->pid : -1,
+				   .tid = own->flags & PFA_OWN_SAMPLE_HAS_TID ? own->tid : -1,
+				   .cpu = own->flags & PFA_OWN_SAMPLE_HAS_CPU ? own->cpu : -1};
 	const struct key_input input = {.sample = &sample, .comm = text_or_null(histogram->context, own->comm)};
 	struct key_list *keys = &histogram->rows.keys;
 	struct key_value values[MOST_KEYS] = {0};
@@ -135,6 +137,20 @@ static pfa_status find_table(pfa_histogram *histogram, const char *name, uint32_
 	return histogram_add_table(histogram, name) ? PFA_OK : fail_memory(error);
 }
 
+static pfa_status check_sample(const pfa_own_sample *own, pfa_error *error)
+{
+	const uint32_t needed = (own->pid ? PFA_OWN_SAMPLE_HAS_PID : 0U) | (own->tid ? PFA_OWN_SAMPLE_HAS_TID : 0U) |
+				(own->cpu ? PFA_OWN_SAMPLE_HAS_CPU : 0U);
+
+	if (own->label_count > 0 && !own->labels)
+		return fail(error, PFA_ERROR_ARGUMENT, "pfa_own_sample counts labels, but lists none");
+	if (needed & ~own->flags)
+		return fail(error, PFA_ERROR_ARGUMENT,
+			    "pfa_own_sample sets a pid, tid or cpu without its PFA_OWN_SAMPLE_HAS_ flag");
+	return check_flags(own->flags, PFA_OWN_SAMPLE_HAS_PID | PFA_OWN_SAMPLE_HAS_TID | PFA_OWN_SAMPLE_HAS_CPU,
+			   "pfa_own_sample", error);
+}
+
 pfa_status pfa_histogram_add_own(pfa_histogram *histogram, const pfa_own_sample *sample, pfa_error *error)
 {
 	pfa_own_sample own;
@@ -145,10 +161,8 @@ pfa_status pfa_histogram_add_own(pfa_histogram *histogram, const pfa_own_sample 
 
 	pfa_status status = read_sized(&own, sizeof own, sample, "pfa_own_sample", error);
 
-	if (status != PFA_OK)
+	if (status != PFA_OK || (status = check_sample(&own, error)) != PFA_OK)
 		return status;
-	if (own.label_count > 0 && !own.labels)
-		return fail(error, PFA_ERROR_ARGUMENT, "pfa_own_sample counts labels, but lists none");
 	if (histogram->filter || histogram->needed_parent || (histogram->flags & PFA_HISTOGRAM_BRANCHES))
 		return fail(error, PFA_ERROR_ARGUMENT, "a histogram with a filter or of branches takes no own samples");
 	if ((status = find_table(histogram, own.event ? own.event : "weight", &table, error)) != PFA_OK)

@@ -50,7 +50,7 @@ const char *pfa_key_name(uint32_t key)
 	return NULL;
 }
 
-const char *pfa_key_name_at(size_t index)
+const char *pfa_known_key_name(size_t index)
 {
 	const struct key_type *type = key_type_at(index);
 

@@ -122,10 +122,11 @@ const char *pfa_symbol_name(const pfa_symbol *symbol)
 	return symbol ? symbol->name : NULL;
 }
 
-const char *pfa_symbol_signature(pfa_symbol *symbol)
+const char *pfa_symbol_signature(const pfa_symbol *symbol)
 {
+	/* It is worked out at the first call, which does not change the symbol as the caller knows it. */
 	if (symbol && !symbol->signature)
-		symbol->signature = display_name(symbol->dso, symbol->linkage_name, true);
+		((pfa_symbol *)symbol)->signature = display_name(symbol->dso, symbol->linkage_name, true);
 	return symbol && symbol->signature ? symbol->signature : pfa_symbol_name(symbol);
 }
 

@@ -15,6 +15,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+enum { KERNEL_PID = -1 };
+
 struct pfa_machine {
 	struct refcount refs;
 	pfa_context *context;
@@ -122,12 +124,12 @@ static pfa_status check_process(int32_t pid, pfa_error *error)
 /* Lends the maps that `state` has for the target. NULL if memory ran out. */
 static pfa_maps *read_maps(struct machine *state, int32_t pid, const pfa_maps *earlier)
 {
-	pfa_thread *thread = pid == PFA_MACHINE_KERNEL ? NULL : machine_thread(state, pid, pid);
+	pfa_thread *thread = pid == KERNEL_PID ? NULL : machine_thread(state, pid, pid);
 	struct record_queue queue = {0};
 
-	if (thread && earlier && earlier->jit)
+	if (thread && earlier && earlier->jit && earlier->jit->files.pid == pid)
 		maps_set_jit(&thread->process->maps, earlier->jit);
-	if (pid == PFA_MACHINE_KERNEL)
+	if (pid == KERNEL_PID)
 		describe_running_kernel(&queue, &this_machine);
 	else
 		describe_running_maps(&queue, &this_machine, pid);
@@ -136,6 +138,20 @@ static pfa_maps *read_maps(struct machine *state, int32_t pid, const pfa_maps *e
 		apply_records(state, &queue);
 	record_queue_exit(&queue);
 	return state->context->exhausted ? NULL : thread ? thread->process->maps : state->kernel_maps;
+}
+
+static pfa_status open_maps(pfa_machine *machine, int32_t pid, const pfa_maps *earlier, pfa_maps **maps,
+			    pfa_error *error)
+{
+	struct machine state = {.context = machine->context,
+				.dsos = dso_table_get(machine->dsos),
+				.kernel_maps = maps_new_for_session(machine->context)};
+
+	*maps = state.kernel_maps ? pfa_maps_get(read_maps(&state, pid, earlier)) : NULL;
+	machine_exit(&state);
+	/* An agent meets new programs for weeks, and those of the maps that it has put must go. */
+	dso_table_sweep(machine->dsos);
+	return *maps ? PFA_OK : fail_memory(error);
 }
 
 pfa_status pfa_machine_open_maps(pfa_machine *machine, int32_t pid, const pfa_maps *earlier, pfa_maps **maps,
@@ -148,18 +164,14 @@ pfa_status pfa_machine_open_maps(pfa_machine *machine, int32_t pid, const pfa_ma
 	if (earlier && earlier->context != machine->context)
 		return fail(error, PFA_ERROR_ARGUMENT, "the earlier maps and the machine belong to different contexts");
 
-	const pfa_status status = pid == PFA_MACHINE_KERNEL ? PFA_OK : check_process(pid, error);
+	const pfa_status status = check_process(pid, error);
 
-	if (status != PFA_OK)
-		return status;
+	return status == PFA_OK ? open_maps(machine, pid, earlier, maps, error) : status;
+}
 
-	struct machine state = {.context = machine->context,
-				.dsos = dso_table_get(machine->dsos),
-				.kernel_maps = maps_new_for_session(machine->context)};
-
-	*maps = state.kernel_maps ? pfa_maps_get(read_maps(&state, pid, earlier)) : NULL;
-	machine_exit(&state);
-	/* An agent meets new programs for weeks, and those of the maps that it has put must go. */
-	dso_table_sweep(machine->dsos);
-	return *maps ? PFA_OK : fail_memory(error);
+pfa_status pfa_machine_open_kernel_maps(pfa_machine *machine, pfa_maps **maps, pfa_error *error)
+{
+	if (maps)
+		*maps = NULL;
+	return machine && maps ? open_maps(machine, KERNEL_PID, NULL, maps, error) : fail_null(error);
 }

@@ -9,7 +9,7 @@
 struct pfa_view {
 	struct refcount refs;
 	size_t table_count;
-	ARRAY(pfa_view_line) lines; /* Each line has one item for each table. */
+	ARRAY(pfa_report_line) lines; /* Each line has one item for each table. */
 };
 
 /* What lines can be ordered by. Smaller numbers are positions of keys. */
@@ -22,7 +22,7 @@ struct row_position {
 /* Neighbouring rows that make one line. */
 struct row_run {
 	size_t first, count;
-	pfa_view_line main;
+	pfa_report_line main;
 	uint64_t other_period; /* In the tables besides the main one. */
 };
 
@@ -166,7 +166,7 @@ static void collect_rows(struct arrangement *arrangement)
 	}
 }
 
-static void add_row(const struct arrangement *arrangement, pfa_view_line *line, const pfa_row *row)
+static void add_row(const struct arrangement *arrangement, pfa_report_line *line, const pfa_row *row)
 {
 	line->samples = saturating_add(line->samples, row->samples);
 	line->period = saturating_add(line->period, row->period);
@@ -220,11 +220,11 @@ static void add_line(struct arrangement *arrangement, const struct row_run *run,
 	if (!array_reserve(arrangement->histogram->context, &view->lines, view->lines.count + view->table_count))
 		return;
 
-	pfa_view_line *items = view->lines.items + view->lines.count;
+	pfa_report_line *items = view->lines.items + view->lines.count;
 
 	view->lines.count += view->table_count;
 	for (size_t i = 0; i < view->table_count; i++)
-		items[i] = (pfa_view_line){.table = run->main.table, .row = run->main.row, .depth = depth};
+		items[i] = (pfa_report_line){.table = run->main.table, .row = run->main.row, .depth = depth};
 	for (size_t i = run->first; i < run->first + run->count; i++) {
 		const struct row_position position = arrangement->rows.items[i];
 
@@ -306,12 +306,17 @@ void pfa_view_put(pfa_view *view)
 	free(view);
 }
 
+size_t pfa_view_table_count(const pfa_view *view)
+{
+	return view ? view->table_count : 0;
+}
+
 size_t pfa_view_line_count(const pfa_view *view)
 {
 	return view ? view->lines.count / view->table_count : 0;
 }
 
-const pfa_view_line *pfa_view_line_at(const pfa_view *view, size_t line, size_t table)
+const pfa_report_line *pfa_view_line(const pfa_view *view, size_t line, size_t table)
 {
 	if (line >= pfa_view_line_count(view) || table >= view->table_count)
 		return NULL;

@@ -51,6 +51,7 @@ class Histograms(Case):
     def test_a_timeline_is_what_pfa_script_gives(self):
         expected = json.loads(run_program("pfa-script", "-i", WORKLOAD, "--format", "firefox"))
         self.assertEqual(json.loads(perfanalysis.open(WORKLOAD).timeline()), expected)
+        self.assertEqual(json.loads(perfanalysis.open(WORKLOAD).timeline(title="Mine"))["meta"]["product"], "Mine")
         self.assertNotIn(b"make_word", perfanalysis.open(WORKLOAD).timeline(where={"pid": 1}))
 
     def test_adding_merging_and_decay(self):
@@ -126,3 +127,11 @@ class Addresses(Case):
         (named,), (unmapped,) = process.resolve([address, 16])
         self.assertEqual((named.address, named.symbol, unmapped.dso), (address, "PyList_Append", None))
         self.assertRaises(perfanalysis.NotFoundError, perfanalysis.Process, 2**31 - 1)
+        self.assertRaises(perfanalysis.NotFoundError, perfanalysis.Process, -1)
+
+    def test_addresses_of_the_kernel(self):
+        with open("/proc/kallsyms") as file:
+            address = next((int(line.split()[0], 16) for line in file if line.endswith(" schedule\n")), 0)
+        if not address:
+            self.skipTest("the kernel hides its symbols")
+        self.assertEqual(perfanalysis.Kernel().resolve([address])[0][0].symbol, "schedule")

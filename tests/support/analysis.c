@@ -160,7 +160,7 @@ static pfa_status note_diff(struct analysis *self)
 	pfa_diff *diff;
 	pfa_status status = pfa_diff_new(self->histograms[1], self->histograms[1], &options, &diff, self->error);
 
-	for (size_t row = 0; (change = pfa_diff_row_change(diff, 0, row, PFA_DIFF_CHILDREN)); row++) {
+	for (size_t row = 0; (change = pfa_diff_row_change(diff, 0, row, PFA_MEASURE_CHILDREN)); row++) {
 		note_number(self->findings, change->old_period + change->new_samples + change->flags);
 		for (size_t key = 0; pfa_diff_key_name(diff, key); key++)
 			note_text(self->findings, pfa_diff_row_value(diff, 0, row, key)->text);
@@ -210,8 +210,7 @@ static pfa_status prepare(struct analysis *self, pfa_source *source, const pfa_s
 		status = pfa_histogram_new(self->session, views[i].keys, &view, &self->histograms[i], self->error);
 	}
 	if (status == PFA_OK) {
-		const pfa_timeline_options timeline = {sizeof timeline, PFA_RESOLVE_INLINES | PFA_RESOLVE_LINES,
-						       "title"};
+		const pfa_timeline_options timeline = {sizeof timeline, PFA_RESOLVE_INLINES | PFA_RESOLVE_LINES};
 
 		status = pfa_timeline_new(self->session, &timeline, &self->timeline, self->error);
 	}
@@ -239,7 +238,7 @@ pfa_status analyse(pfa_source *source, const pfa_session_options *options, struc
 
 	pfa_session_put(self.session);
 	if (status == PFA_OK)
-		status = pfa_timeline_export(self.timeline, ignore_export, NULL, error);
+		status = pfa_timeline_export(self.timeline, PFA_EXPORT_FIREFOX, NULL, ignore_export, NULL, error);
 	pfa_timeline_put(self.timeline);
 	if (status == PFA_OK)
 		status = conclude(&self, event_count);

@@ -49,11 +49,11 @@ static pfa_status note_view(struct findings *findings, pfa_histogram *histogram,
 					  .flags = flags,
 					  .table_count = MIN(pfa_histogram_table_count(histogram), 8),
 					  .order = "symbol,overhead"};
-	const pfa_view_line *line;
+	const pfa_report_line *line;
 	pfa_view *view;
 	const pfa_status status = pfa_view_new(histogram, &options, &view, error);
 
-	for (size_t i = 0; (line = pfa_view_line_at(view, i, 0)); i++) {
+	for (size_t i = 0; (line = pfa_view_line(view, i, 0)); i++) {
 		const pfa_key_value *value = pfa_histogram_value(histogram, line->table, line->row, line->depth);
 
 		note_number(findings, line->period + 3 * line->children_period);
@@ -171,7 +171,7 @@ pfa_status analyse_records(pfa_source *source, const pfa_session_options *option
 						note_size, findings, error);
 	pfa_session_put(users.session);
 	if (status == PFA_OK)
-		status = pfa_timeline_export(users.timeline, note_size, findings, error);
+		status = pfa_timeline_export(users.timeline, PFA_EXPORT_FIREFOX, NULL, note_size, findings, error);
 	pfa_timeline_put(users.timeline);
 	pfa_filter_put(users.filter);
 	pfa_histogram_put(users.by_field);
@@ -182,10 +182,10 @@ pfa_status analyse_records(pfa_source *source, const pfa_session_options *option
 static pfa_status note_cell(struct findings *findings, const pfa_columns *columns, size_t column, uint64_t value,
 			    pfa_error *error)
 {
-	pfa_stack *stack = pfa_columns_stack(columns, column, value);
+	pfa_stack *stack = pfa_columns_code_stack(columns, column, value);
 
 	note_number(findings, value);
-	note_text(findings, pfa_columns_name(columns, column, value));
+	note_text(findings, pfa_columns_code_name(columns, column, value));
 	return stack ? note_stack(findings, stack, error) : PFA_OK;
 }
 

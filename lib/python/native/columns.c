@@ -58,7 +58,9 @@ static bool start(struct columns *self, const char *names, PyObject *filter_tupl
 
 	if (!make_filter(filter_tuple, &filter))
 		return false;
-	pfa_columns_new(self->session->session, names, filter, &self->columns, &error);
+	pfa_columns_new(self->session->session, names,
+			&(pfa_columns_options){.size = sizeof(pfa_columns_options), .filter = filter}, &self->columns,
+			&error);
 	pfa_filter_put(filter);
 	if (!self->columns) {
 		raise_failure(&error);
@@ -134,7 +136,7 @@ static void store_codes(struct columns *self, size_t index, size_t count)
 		uint64_t *ids = (uint64_t *)column->value_bytes + self->rows;
 
 		for (size_t i = 0; i < count; i++)
-			ids[i] = pfa_stack_id(pfa_columns_stack(self->columns, index, column->pulled[i]));
+			ids[i] = pfa_stack_id(pfa_columns_code_stack(self->columns, index, column->pulled[i]));
 	}
 }
 
@@ -202,7 +204,7 @@ static PyObject *categories_of(const struct columns *self, size_t index)
 	PyObject *list = PyList_New(0);
 	const char *name;
 
-	for (uint64_t code = 0; list && (name = pfa_columns_name(self->columns, index, code)); code++)
+	for (uint64_t code = 0; list && (name = pfa_columns_code_name(self->columns, index, code)); code++)
 		append_or_clear(&list, text_of(name));
 	return list;
 }
@@ -235,8 +237,8 @@ static pfa_status resolve_stacks(struct columns *self, size_t column, uint64_t f
 	pfa_stack *stack;
 	size_t count;
 
-	for (uint64_t i = 0;
-	     status == PFA_OK && i < STACKS_PER_CALL && (stack = pfa_columns_stack(self->columns, column, first + i));
+	for (uint64_t i = 0; status == PFA_OK && i < STACKS_PER_CALL &&
+			     (stack = pfa_columns_code_stack(self->columns, column, first + i));
 	     i++)
 		status = pfa_stack_resolve(stack, self->session->resolve_flags, &count, error);
 	return status;
@@ -261,7 +263,7 @@ static PyObject *list_stacks(PyObject *object, PyObject *arguments)
 	const bool was_collecting = PyGC_Disable();
 
 	for (uint64_t i = 0;
-	     list && i < STACKS_PER_CALL && (stack = pfa_columns_stack(self->columns, column, first + i)); i++)
+	     list && i < STACKS_PER_CALL && (stack = pfa_columns_code_stack(self->columns, column, first + i)); i++)
 		append_or_clear(&list, Py_BuildValue("(NN)", number_if(true, pfa_stack_id(stack)),
 						     frames_of_stack(self->handle.guard->names, stack)));
 	if (was_collecting)

@@ -44,7 +44,7 @@ static PyObject *change_of(const pfa_diff_change *change)
 	return Py_BuildValue("(NNNNddddN)", number_if(true, change->old_samples), number_if(true, change->new_samples),
 			     number_if(true, change->old_period), number_if(true, change->new_period), change->absolute,
 			     change->relative, change->percent, change->chance,
-			     bool_of(change->flags & PFA_DIFF_BEYOND_NOISE));
+			     bool_of(change->flags & PFA_CHANGE_BEYOND_NOISE));
 }
 
 static PyObject *list_warnings(PyObject *object, PyObject *Py_UNUSED(nothing))
@@ -65,14 +65,14 @@ static PyObject *list_warnings(PyObject *object, PyObject *Py_UNUSED(nothing))
 static PyObject *list_tables(PyObject *object, PyObject *Py_UNUSED(nothing))
 {
 	struct diff *self = (struct diff *)object;
-	const pfa_diff_table *table;
+	const pfa_compared_table *table;
 
 	if (!enter(&self->handle))
 		return NULL;
 
 	PyObject *list = PyList_New(0);
 
-	for (size_t i = 0; list && (table = pfa_diff_table_at(self->diff, i)); i++)
+	for (size_t i = 0; list && (table = pfa_diff_table(self->diff, i)); i++)
 		append_or_clear(&list, Py_BuildValue("(NNdN)", text_of(table->old_event), text_of(table->new_event),
 						     table->worst_regression,
 						     change_of(pfa_diff_total_change(self->diff, i))));
@@ -82,7 +82,7 @@ static PyObject *list_tables(PyObject *object, PyObject *Py_UNUSED(nothing))
 /* Overloads get their parameters, so that no two rows look the same. */
 static PyObject *value_of(const char *key, const pfa_diff_value *value)
 {
-	const char *text = value->flags & PFA_DIFF_OVERLOADED ? value->signature : value->text;
+	const char *text = value->flags & PFA_DIFF_VALUE_OVERLOADED ? value->signature : value->text;
 
 	if (strcmp(key, "mispredict") == 0 && text)
 		return bool_of(*text == 'Y');
@@ -98,8 +98,8 @@ static PyObject *row_of(const pfa_diff *diff, size_t table, size_t row)
 		append_or_clear(&values, value_of(key, pfa_diff_row_value(diff, table, row, i)));
 	if (!values)
 		return NULL;
-	return Py_BuildValue("(NNN)", values, change_of(pfa_diff_row_change(diff, table, row, PFA_DIFF_SELF)),
-			     change_of(pfa_diff_row_change(diff, table, row, PFA_DIFF_CHILDREN)));
+	return Py_BuildValue("(NNN)", values, change_of(pfa_diff_row_change(diff, table, row, PFA_MEASURE_SELF)),
+			     change_of(pfa_diff_row_change(diff, table, row, PFA_MEASURE_CHILDREN)));
 }
 
 /* Some rows of a table, from a position on. Empty past the last. */
@@ -114,26 +114,20 @@ static PyObject *list_rows(PyObject *object, PyObject *arguments)
 	PyObject *list = PyList_New(0);
 
 	for (size_t i = first;
-	     list && i - first < ROWS_PER_CALL && pfa_diff_row_change(self->diff, table, i, PFA_DIFF_SELF); i++)
+	     list && i - first < ROWS_PER_CALL && pfa_diff_row_change(self->diff, table, i, PFA_MEASURE_SELF); i++)
 		append_or_clear(&list, row_of(self->diff, table, i));
 	return leave(&self->handle, list);
 }
 
+static pfa_status export_diff(struct handle *handle, uint32_t format, const pfa_export_options *options,
+			      pfa_writer writer, void *user, pfa_error *error)
+{
+	return pfa_diff_export(((struct diff *)handle)->diff, format, options, writer, user, error);
+}
+
 static PyObject *export(PyObject *object, PyObject *arguments)
 {
-	struct diff *self = (struct diff *)object;
-	pfa_error error = {.size = sizeof error};
-	pfa_export_options options;
-	struct writer writer;
-	uint32_t format;
-
-	if (!parse_export(arguments, &format, &options, &writer) || !enter(&self->handle))
-		return NULL;
-	writer_begin(&writer);
-
-	const pfa_status status = pfa_diff_export(self->diff, format, &options, writer_take, &writer, &error);
-
-	return leave(&self->handle, writer_end(&writer, status, &error));
+	return run_export(object, arguments, export_diff);
 }
 
 static PyMethodDef methods[] = {

@@ -236,21 +236,15 @@ static PyObject *build_tree(PyObject *object, PyObject *arguments)
 	return leave(&self->handle, list);
 }
 
+static pfa_status export_histogram(struct handle *handle, uint32_t format, const pfa_export_options *options,
+				   pfa_writer writer, void *user, pfa_error *error)
+{
+	return pfa_histogram_export(((struct histogram *)handle)->histogram, format, options, writer, user, error);
+}
+
 static PyObject *export(PyObject *object, PyObject *arguments)
 {
-	struct histogram *self = (struct histogram *)object;
-	pfa_error error = {.size = sizeof error};
-	pfa_export_options options;
-	struct writer writer;
-	uint32_t format;
-
-	if (!parse_export(arguments, &format, &options, &writer) || !enter(&self->handle))
-		return NULL;
-	writer_begin(&writer);
-
-	const pfa_status status = pfa_histogram_export(self->histogram, format, &options, writer_take, &writer, &error);
-
-	return leave(&self->handle, writer_end(&writer, status, &error));
+	return run_export(object, arguments, export_histogram);
 }
 
 static PyMethodDef methods[] = {

@@ -62,13 +62,15 @@ static PyObject *open_file(PyObject *object, PyObject *arguments)
 	return none_or_failure(status, &error);
 }
 
-static pfa_status refresh(struct resolver *self, int32_t pid, pfa_error *error)
+/* Without a pid it reads the kernel's maps. */
+static pfa_status refresh(struct resolver *self, const int32_t *pid, pfa_error *error)
 {
 	pfa_status status = self->machine ? PFA_OK : pfa_machine_new(self->context, &self->machine, error);
 	pfa_maps *maps;
 
 	if (status == PFA_OK)
-		status = pfa_machine_open_maps(self->machine, pid, self->maps, &maps, error);
+		status = pid ? pfa_machine_open_maps(self->machine, *pid, self->maps, &maps, error)
+			     : pfa_machine_open_kernel_maps(self->machine, &maps, error);
 	if (status == PFA_OK) {
 		pfa_maps_put(self->maps);
 		self->maps = maps;
@@ -83,9 +85,12 @@ static PyObject *read_maps(PyObject *object, PyObject *arguments)
 	pfa_status status;
 	int32_t pid;
 
-	if (!PyArg_ParseTuple(arguments, "i", &pid) || !enter(&self->handle))
+	if (!PyArg_ParseTuple(arguments, "|i", &pid) || !enter(&self->handle))
 		return NULL;
-	WITHOUT_GIL(status = refresh(self, pid, &error));
+
+	const bool has_pid = PyTuple_Size(arguments) > 0;
+
+	WITHOUT_GIL(status = refresh(self, has_pid ? &pid : NULL, &error));
 	leave(&self->handle, NULL);
 	return none_or_failure(status, &error);
 }

@@ -30,8 +30,7 @@ PyObject *timeline_new(PyObject *Py_UNUSED(module), PyObject *arguments)
 	struct session *session;
 	PyObject *filter;
 
-	if (!PyArg_ParseTuple(arguments, "O!Oz", session_type, &session, &filter, &options.title) ||
-	    !enter(&session->handle))
+	if (!PyArg_ParseTuple(arguments, "O!O", session_type, &session, &filter) || !enter(&session->handle))
 		return NULL;
 
 	struct timeline *self = (struct timeline *)handle_new(timeline_type, &session->handle, release);
@@ -81,22 +80,18 @@ static PyObject *pull(PyObject *object, PyObject *Py_UNUSED(nothing))
 	return status < 0 ? raise_failure(&error) : PyLong_FromLong(status);
 }
 
-static PyObject *export(PyObject *object, PyObject *write)
+static pfa_status export_timeline(struct handle *handle, uint32_t format, const pfa_export_options *options,
+				  pfa_writer writer, void *user, pfa_error *error)
 {
-	struct timeline *self = (struct timeline *)object;
-	pfa_error error = {.size = sizeof error};
-	struct writer writer = {.write = write};
-
-	if (!enter(&self->handle))
-		return NULL;
-	writer_begin(&writer);
-
-	const pfa_status status = pfa_timeline_export(self->timeline, writer_take, &writer, &error);
-
-	return leave(&self->handle, writer_end(&writer, status, &error));
+	return pfa_timeline_export(((struct timeline *)handle)->timeline, format, options, writer, user, error);
 }
 
-static PyMethodDef methods[] = {{"pull", pull, METH_NOARGS, NULL}, {"export", export, METH_O, NULL}, {0}};
+static PyObject *export(PyObject *object, PyObject *arguments)
+{
+	return run_export(object, arguments, export_timeline);
+}
+
+static PyMethodDef methods[] = {{"pull", pull, METH_NOARGS, NULL}, {"export", export, METH_VARARGS, NULL}, {0}};
 
 static PyType_Slot slots[] = {SLOT(Py_tp_dealloc, handle_dealloc), {Py_tp_methods, methods}, {0}};
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "writer.h"
 
-void writer_begin(struct writer *writer)
-{
-	writer->thread = PyEval_SaveThread();
-}
+struct writer {
+	PyObject *write;
+	PyThreadState *thread;
+};
 
-pfa_status writer_take(void *user, const uint8_t *bytes, size_t size, pfa_error *error)
+static pfa_status pass_to_python(void *user, const uint8_t *bytes, size_t size, pfa_error *error)
 {
 	struct writer *writer = user;
 
@@ -19,19 +19,26 @@ pfa_status writer_take(void *user, const uint8_t *bytes, size_t size, pfa_error 
 	const bool took_them = result != NULL;
 
 	Py_XDECREF(result);
-	writer_begin(writer);
+	writer->thread = PyEval_SaveThread();
 	return took_them ? PFA_OK : pfa_error_set(error, PFA_ERROR_IO, "the writer raised an exception");
 }
 
-PyObject *writer_end(struct writer *writer, pfa_status status, const pfa_error *error)
+PyObject *run_export(PyObject *object, PyObject *arguments, export_function function)
 {
-	PyEval_RestoreThread(writer->thread);
-	return PyErr_Occurred() ? NULL : none_or_failure(status, error);
-}
+	struct handle *handle = (struct handle *)object;
+	pfa_export_options options = {.size = sizeof options};
+	pfa_error error = PFA_ERROR_INIT;
+	struct writer writer;
+	uint32_t format;
 
-bool parse_export(PyObject *arguments, uint32_t *format, pfa_export_options *options, struct writer *writer)
-{
-	*options = (pfa_export_options){.size = sizeof *options};
-	return PyArg_ParseTuple(arguments, "IO&O&zO", format, parse_u64, &options->flags, parse_u64, &options->table,
-				&options->title, &writer->write);
+	if (!PyArg_ParseTuple(arguments, "IO&O&zO", &format, parse_u64, &options.flags, parse_u64, &options.table,
+			      &options.title, &writer.write) ||
+	    !enter(handle))
+		return NULL;
+	writer.thread = PyEval_SaveThread();
+
+	const pfa_status status = function(handle, format, &options, pass_to_python, &writer, &error);
+
+	PyEval_RestoreThread(writer.thread);
+	return leave(handle, PyErr_Occurred() ? NULL : none_or_failure(status, &error));
 }

@@ -3,21 +3,16 @@
 #ifndef PFA_PYTHON_WRITER_H
 #define PFA_PYTHON_WRITER_H
 
-#include "values.h"
+#include "guard.h"
 
-struct writer {
-	PyObject *write;
-	PyThreadState *thread;
-};
+/* Calls the export function of what `handle` holds. It runs without the GIL. */
+typedef pfa_status (*export_function)(struct handle *handle, uint32_t format, const pfa_export_options *options,
+				      pfa_writer writer, void *user, pfa_error *error);
 
-/* Releases the GIL. */
-void writer_begin(struct writer *writer);
-/* A pfa_writer, whose `user` is the struct. */
-pfa_status writer_take(void *user, const uint8_t *bytes, size_t size, pfa_error *error);
-/* Takes the GIL again. Returns None, or NULL with the function's exception or that of the failure. */
-PyObject *writer_end(struct writer *writer, pfa_status status, const pfa_error *error);
-
-/* Reads the arguments that the exports of histograms and diffs share. */
-bool parse_export(PyObject *arguments, uint32_t *format, pfa_export_options *options, struct writer *writer);
+/*
+ * The method export(format, flags, table, title, write) of histograms, diffs and timelines. Returns None, or NULL with
+ * the exception of `write` or that of the failure.
+ */
+PyObject *run_export(PyObject *object, PyObject *arguments, export_function function);
 
 #endif

@@ -10,7 +10,7 @@
     table = perfanalysis.open("perf.data").to_pandas(["time", "comm", "symbol", "period"])
 """
 
-from ._addresses import Binary, Process
+from ._addresses import Binary, Kernel, Process
 from ._columns import Column, Columns, Stacks
 from ._diff import Change, Diff, DiffTable
 from ._errors import (ArgumentError, BusyError, ClosedError, Error, ExpiredError, FormatError, InputOutputError,
@@ -28,9 +28,9 @@ __version__ = _version()
 __all__ = [
     "ArgumentError", "Binary", "Branch", "BusyError", "Change", "ClosedError", "Column", "Columns", "Diff", "DiffTable",
     "Error", "Event", "ExpiredError", "FlameGraph", "FormatError", "Frame", "Histogram", "InputOutputError",
-    "LimitError", "LiveSession", "Names", "NotFoundError", "PermissionDeniedError", "Process", "ProfileWarning",
-    "Record", "Row", "Sample", "Session", "Stacks", "Statistics", "Symbol", "Table", "TreeNode", "UnsupportedError",
-    "escape", "live", "open",
+    "Kernel", "LimitError", "LiveSession", "Names", "NotFoundError", "PermissionDeniedError", "Process",
+    "ProfileWarning", "Record", "Row", "Sample", "Session", "Stacks", "Statistics", "Symbol", "Table", "TreeNode",
+    "UnsupportedError", "escape", "live", "open",
 ]
 
 # Tracebacks, help() and pickles then name the package, not its private modules.

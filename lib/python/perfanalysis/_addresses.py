@@ -43,8 +43,17 @@ class Binary(_Resolver):
         return Symbol(*self._native.find_symbol(name))
 
 
-class Process(_Resolver):
-    """The code that a running process has mapped. The pid -1 stands for the kernel."""
+class _AddressSpace(_Resolver):
+    def resolve(self, addresses: Iterable[int], *, inlines: bool = False, lines: bool = False) -> list[list[Frame]]:
+        """For each run-time address, its inlined calls and then the function that holds it.
+
+        For the call that a return address follows, pass the address less one.
+        """
+        return self._resolve(addresses, bits(inlines, lines))
+
+
+class Process(_AddressSpace):
+    """The code that a running process has mapped."""
 
     def __init__(self, pid: int, *, names: Names | None = None) -> None:
         super().__init__(names)
@@ -55,9 +64,14 @@ class Process(_Resolver):
         """Reads the maps again, for libraries that were loaded since."""
         self._native.read_maps(self.pid)
 
-    def resolve(self, addresses: Iterable[int], *, inlines: bool = False, lines: bool = False) -> list[list[Frame]]:
-        """For each run-time address, its inlined calls and then the function that holds it.
 
-        For the call that a return address follows, pass the address less one.
-        """
-        return self._resolve(addresses, bits(inlines, lines))
+class Kernel(_AddressSpace):
+    """The running kernel, with its modules and BPF programs."""
+
+    def __init__(self, *, names: Names | None = None) -> None:
+        super().__init__(names)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Reads the maps again, for modules and programs that were loaded since."""
+        self._native.read_maps()

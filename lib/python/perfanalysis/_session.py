@@ -24,6 +24,7 @@ Self = TypeVar("Self", bound="Session")
 
 USUAL_COLUMNS = ("event", "comm", "pid", "tid", "cpu", "time", "period", "ip", "dso", "symbol")
 _PULLS_PER_RUN = 1024
+_EXPORT_FIREFOX = 3
 
 
 class Session:
@@ -161,10 +162,10 @@ class Session:
     def timeline(self, file: Path | BinaryIO | None = None, *, title: str | None = None, where: Filter | None = None,
                  seconds: float | None = None) -> bytes | None:
         """Writes the samples for the Firefox Profiler to a path or a binary file, or else returns that JSON."""
-        timeline, deadline = _native.new_timeline(self._native, pack_filter(where), title), Deadline(seconds)
+        timeline, deadline = _native.new_timeline(self._native, pack_filter(where)), Deadline(seconds)
         while self._pause(timeline.pull(), deadline):
             pass
-        return deliver(timeline.export, file)
+        return deliver(lambda write: timeline.export(_EXPORT_FIREFOX, 0, 0, title, write), file)
 
     def _warn(self) -> None:
         try:

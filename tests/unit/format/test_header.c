@@ -11,7 +11,7 @@ static pfa_status collect(void *user, const uint8_t *bytes, size_t size, pfa_err
 	return PFA_OK;
 }
 
-static const char *header_of(const pfa_session *session, uint64_t flags)
+static const char *header_of(const pfa_session *session, uint32_t flags)
 {
 	struct bytes out = {0};
 

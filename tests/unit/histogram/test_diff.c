@@ -193,8 +193,9 @@ static const char *rows_of(const pfa_diff *diff, size_t key, uint32_t measure)
 		const pfa_diff_value *value = pfa_diff_row_value(diff, 0, row, key);
 
 		text = format("%s%s %" PRIu64 " %" PRIu64 "%s, ", text,
-			      value->flags & PFA_DIFF_OVERLOADED ? value->signature : value->text, change->old_samples,
-			      change->new_samples, change->flags & PFA_DIFF_BEYOND_NOISE ? "!" : "");
+			      value->flags & PFA_DIFF_VALUE_OVERLOADED ? value->signature : value->text,
+			      change->old_samples, change->new_samples,
+			      change->flags & PFA_CHANGE_BEYOND_NOISE ? "!" : "");
 	}
 	return text;
 }
@@ -235,12 +236,12 @@ static pfa_diff *diff_of_two_builds(uint64_t histogram_flags, uint64_t flags)
 START_TEST(rows_match_across_builds)
 {
 	pfa_diff *diff = diff_of_two_builds(CHILDREN, 0);
-	const pfa_diff_change *parse = pfa_diff_row_change(diff, 0, 0, PFA_DIFF_SELF);
+	const pfa_diff_change *parse = pfa_diff_row_change(diff, 0, 0, PFA_MEASURE_SELF);
 
-	ck_assert_str_eq(rows_of(diff, 1, PFA_DIFF_SELF),
+	ck_assert_str_eq(rows_of(diff, 1, PFA_MEASURE_SELF),
 			 "parse 100 300!, legacy 50 0!, emit 100 110, fresh 0 3, main 0 0, ");
 	/* The samples in parse.part.0 have parse in their stack too, and count once. */
-	ck_assert_str_eq(rows_of(diff, 1, PFA_DIFF_CHILDREN),
+	ck_assert_str_eq(rows_of(diff, 1, PFA_MEASURE_CHILDREN),
 			 "parse 100 300!, legacy 50 0!, emit 100 113, fresh 0 3, main 250 413!, ");
 	ck_assert_str_eq(pfa_diff_row_value(diff, 0, 0, 0)->text, "libw.so");
 	ck_assert_str_eq(pfa_diff_row_value(diff, 0, 0, 0)->path, "/libw-2.0.so");
@@ -248,10 +249,9 @@ START_TEST(rows_match_across_builds)
 	ck_assert(parse->absolute == 2000 && parse->relative == 200 && parse->percent == 80);
 	/* Five rows in two measures and the total make 11 changes. */
 	ck_assert_double_eq_tol(log(parse->chance), log(2 * 11) - 100 * log(0.5) - 300 * log(1.5), 1e-9);
-	ck_assert(isinf(pfa_diff_row_change(diff, 0, 3, PFA_DIFF_SELF)->relative));
-	ck_assert(pfa_diff_table_at(diff, 0)->worst_regression == 80 &&
-		  pfa_diff_total_change(diff, 0)->absolute == 1630);
-	ck_assert(!pfa_diff_warning(diff, 0) && !pfa_diff_table_at(diff, 1) && !pfa_diff_total_change(diff, 1));
+	ck_assert(isinf(pfa_diff_row_change(diff, 0, 3, PFA_MEASURE_SELF)->relative));
+	ck_assert(pfa_diff_table(diff, 0)->worst_regression == 80 && pfa_diff_total_change(diff, 0)->absolute == 1630);
+	ck_assert(!pfa_diff_warning(diff, 0) && !pfa_diff_table(diff, 1) && !pfa_diff_total_change(diff, 1));
 	ck_assert(!pfa_diff_row_change(diff, 0, 0, 2) && !pfa_diff_row_value(diff, 0, 0, 2) &&
 		  !pfa_diff_key_name(diff, 2));
 	assert_status(pfa_diff_export(diff, PFA_EXPORT_FOLDED, NULL, append, NULL, &error), PFA_ERROR_ARGUMENT);
@@ -259,7 +259,7 @@ START_TEST(rows_match_across_builds)
 	pfa_diff_put(diff);
 
 	diff = diff_of_two_builds(CHILDREN | PFA_HISTOGRAM_INLINES, PFA_DIFF_BY_CHILDREN);
-	assert_contains(rows_of(diff, 1, PFA_DIFF_CHILDREN), "parse 100 300!, main 250 413!, legacy");
+	assert_contains(rows_of(diff, 1, PFA_MEASURE_CHILDREN), "parse 100 300!, main 250 413!, legacy");
 	pfa_diff_put(diff);
 }
 END_TEST
@@ -281,7 +281,7 @@ START_TEST(overloads_stay_apart_and_hashes_do_not)
 
 	pfa_diff *diff = diff_of(count(&earlier, "dso,symbol", 0), count(&later, "dso,symbol", 0), 0);
 
-	ck_assert_str_eq(rows_of(diff, 1, PFA_DIFF_SELF),
+	ck_assert_str_eq(rows_of(diff, 1, PFA_MEASURE_SELF),
 			 "work(int) 1 5, work(double) 1 4, app::run 1 3, app::step 1 2, ");
 	pfa_diff_put(diff);
 }
@@ -312,7 +312,7 @@ START_TEST(an_inlined_function_matches_the_one_that_is_called)
 
 	pfa_diff *diff = diff_of(sides[0], sides[1], 0);
 
-	ck_assert_str_eq(rows_of(diff, 1, PFA_DIFF_CHILDREN), "outer 0 1, work 1 1, ");
+	ck_assert_str_eq(rows_of(diff, 1, PFA_MEASURE_CHILDREN), "outer 0 1, work 1 1, ");
 	pfa_diff_put(diff);
 }
 END_TEST
@@ -331,7 +331,7 @@ START_TEST(objects_count_only_with_their_key)
 
 		pfa_diff *diff = diff_of(count(&earlier, cases[i][0], 0), count(&later, cases[i][0], 0), 0);
 
-		ck_assert_str_eq(rows_of(diff, 0, PFA_DIFF_SELF), cases[i][1]);
+		ck_assert_str_eq(rows_of(diff, 0, PFA_MEASURE_SELF), cases[i][1]);
 		pfa_diff_put(diff);
 	}
 }
@@ -372,8 +372,8 @@ START_TEST(shares_can_be_compared_and_names_stay_text)
 	pfa_diff *diff = diff_of(count(&earlier, "comm,dso,symbol", CHILDREN),
 				 count(&later, "comm,dso,symbol", CHILDREN), PFA_DIFF_NORMALIZE | PFA_DIFF_STACKS);
 
-	ck_assert_str_eq(rows_of(diff, 1, PFA_DIFF_CHILDREN), "[JIT] 100 700, [JIT] 100 700, [JIT] 200 1400, ");
-	ck_assert(pfa_diff_row_change(diff, 0, 0, PFA_DIFF_SELF)->absolute == 0);
+	ck_assert_str_eq(rows_of(diff, 1, PFA_MEASURE_CHILDREN), "[JIT] 100 700, [JIT] 100 700, [JIT] 200 1400, ");
+	ck_assert(pfa_diff_row_change(diff, 0, 0, PFA_MEASURE_SELF)->absolute == 0);
 	ck_assert_str_eq(exported(diff, PFA_EXPORT_FOLDED, 0),
 			 "app;a\\x3bb;<i>&\\x1b 7000 7000\napp;main.cold 14000 14000\n");
 	assert_contains(exported(diff, PFA_EXPORT_FLAME_GRAPH, 0), "<title>&#60;i&#62;&#38;\\x1b\n");
@@ -404,7 +404,7 @@ START_TEST(events_pair_by_whole_name_and_then_without_modifiers)
 
 	ck_assert_uint_eq(pfa_diff_table_count(diff), 2);
 	ck_assert(pfa_diff_total_change(diff, 0)->old_samples == 2 && pfa_diff_total_change(diff, 0)->new_samples == 1);
-	ck_assert_str_eq(pfa_diff_table_at(diff, 1)->old_event, "cycles:k");
+	ck_assert_str_eq(pfa_diff_table(diff, 1)->old_event, "cycles:k");
 	assert_contains(pfa_diff_warning(diff, 0), "comparing cycles:k with cycles:kpp");
 	assert_contains(pfa_diff_warning(diff, 1), "only the old profile has the event faults");
 	assert_contains(pfa_diff_warning(diff, 2), "only the new profile has the event branches");
@@ -488,9 +488,9 @@ static size_t count_alarms(const struct scenario *scenario, double more, size_t 
 		const pfa_diff_change *change = pfa_diff_total_change(diff, 0);
 		uint32_t flags = change->flags;
 
-		for (size_t row = 0; (change = pfa_diff_row_change(diff, 0, row, PFA_DIFF_SELF)); row++)
+		for (size_t row = 0; (change = pfa_diff_row_change(diff, 0, row, PFA_MEASURE_SELF)); row++)
 			flags |= change->flags;
-		alarms += flags & PFA_DIFF_BEYOND_NOISE;
+		alarms += flags & PFA_CHANGE_BEYOND_NOISE;
 		pfa_diff_put(diff);
 	}
 	return alarms;
@@ -562,7 +562,7 @@ START_TEST(the_branches_of_a_sample_are_one_observation)
 
 	pfa_diff *diff = diff_of(sides[0], sides[1], 0);
 
-	ck_assert_str_eq(rows_of(diff, 0, PFA_DIFF_SELF), "loop 320 640, ");
+	ck_assert_str_eq(rows_of(diff, 0, PFA_MEASURE_SELF), "loop 320 640, ");
 	pfa_diff_put(diff);
 }
 END_TEST

@@ -88,6 +88,7 @@ START_TEST(addresses_are_taken_as_in_a_chain_and_maps_can_be_refreshed)
 	ck_assert_ptr_eq(pfa_map_dso(pfa_maps_find(before, (uintptr_t)start)),
 			 pfa_map_dso(pfa_maps_find(after, (uintptr_t)start)));
 	pfa_maps_put(before);
+	assert_status(pfa_machine_open_maps(machine, -1, NULL, &before, &error), PFA_ERROR_NOT_FOUND);
 	assert_status(pfa_machine_open_maps(machine, 999999999, NULL, &before, &error), PFA_ERROR_NOT_FOUND);
 	assert_contains(error.message, "process 999999999: No such process");
 	pfa_maps_put(after);
@@ -140,8 +141,9 @@ START_TEST(leading_addresses_can_be_the_kernels)
 
 	const uint64_t second = load_library("two.so"), addresses[] = {schedule, schedule + 4, second, second};
 	const uint64_t marked[] = {PERF_CONTEXT_KERNEL, schedule, schedule + 4, PERF_CONTEXT_USER, second, second};
-	pfa_maps *maps = maps_of(getpid(), NULL), *kernel = maps_of(PFA_MACHINE_KERNEL, NULL);
+	pfa_maps *maps = maps_of(getpid(), NULL), *kernel;
 
+	assert_ok(pfa_machine_open_kernel_maps(machine, &kernel, &error));
 	ck_assert_str_eq(names_of(follow(maps, kernel, 0, addresses, 4)), "schedule[k] schedule[k] second first ");
 	ck_assert_str_eq(names_of(follow(maps, kernel, 0, marked, 6)), "schedule[k] schedule[k] second first ");
 	pfa_maps_put(maps);
@@ -197,6 +199,7 @@ static pfa_histogram *histogram_of_own(uint64_t second, uint64_t flags)
 					       .stack = i < 5 ? follow(maps, NULL, 0, addresses, 2) : NULL,
 					       .comm = "app",
 					       .pid = 7,
+					       .flags = PFA_OWN_SAMPLE_HAS_PID,
 					       .labels = labels,
 					       .label_count = i < 5 ? 2 : 1};
 
@@ -234,11 +237,37 @@ START_TEST(own_samples_sort_and_merge_like_any_others)
 }
 END_TEST
 
+START_TEST(a_zero_is_a_pid_or_a_cpu_only_with_its_flag)
+{
+	pfa_own_sample sample = {.size = sizeof sample, .period = 2};
+	pfa_histogram *histogram;
+
+	assert_ok(pfa_histogram_new(NULL, "pid,tid,cpu", NULL, &histogram, &error));
+	assert_ok(pfa_histogram_add_own(histogram, &sample, &error));
+	sample.period = 1;
+	sample.tid = 9;
+	sample.flags = PFA_OWN_SAMPLE_HAS_PID | PFA_OWN_SAMPLE_HAS_CPU;
+	assert_status(pfa_histogram_add_own(histogram, &sample, &error), PFA_ERROR_ARGUMENT);
+	sample.flags |= PFA_OWN_SAMPLE_HAS_TID;
+	assert_ok(pfa_histogram_add_own(histogram, &sample, &error));
+	sample.flags |= 1 << 3;
+	assert_status(pfa_histogram_add_own(histogram, &sample, &error), PFA_ERROR_ARGUMENT);
+	assert_ok(pfa_histogram_sort(histogram, &error));
+
+	const pfa_row *unknown = pfa_histogram_row(histogram, 0, 0), *known = pfa_histogram_row(histogram, 0, 1);
+
+	ck_assert(unknown->pid == -1 && unknown->tid == -1 && unknown->cpu == -1);
+	ck_assert(known->pid == 0 && known->tid == 9 && known->cpu == 0 && known->samples == 1);
+	pfa_histogram_put(histogram);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, addresses_are_taken_as_in_a_chain_and_maps_can_be_refreshed);
 	tcase_add_test(tests, files_of_another_mount_namespace_outlast_their_process);
 	tcase_add_test(tests, leading_addresses_can_be_the_kernels);
 	tcase_add_test(tests, a_stack_gives_objects_offsets_and_build_ids_without_reading_names);
+	tcase_add_test(tests, a_zero_is_a_pid_or_a_cpu_only_with_its_flag);
 	tcase_add_loop_test(tests, own_samples_sort_and_merge_like_any_others, 0, 4);
 }

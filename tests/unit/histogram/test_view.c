@@ -35,23 +35,24 @@ static pfa_histogram *count_calls(const char *keys, uint64_t flags)
 /* For each line a dot for each level, its value of that level's key, and its period in each table. */
 static const char *lines_of(pfa_histogram *histogram, pfa_view_options options)
 {
-	const pfa_view_line *line;
+	const pfa_report_line *line;
 	const char *text = "";
 	pfa_view *view;
 
 	options.size = sizeof options;
 	assert_ok(pfa_view_new(histogram, &options, &view, &error));
+	ck_assert_uint_eq(pfa_view_table_count(view), options.table_count ? options.table_count : 1);
 	for (size_t i = 0; i < pfa_view_line_count(view); i++) {
-		line = pfa_view_line_at(view, i, 0);
+		line = pfa_view_line(view, i, 0);
 
 		const char *value = pfa_histogram_value(histogram, line->table, line->row, line->depth)->text;
 
 		text = format("%s%.*s%s", text, (int)line->depth, "...", value ? value : "?");
-		for (size_t table = 0; (line = pfa_view_line_at(view, i, table)); table++)
+		for (size_t table = 0; (line = pfa_view_line(view, i, table)); table++)
 			text = format("%s=%d", text, (int)line->period);
 		text = format("%s ", text);
 	}
-	ck_assert_ptr_null(pfa_view_line_at(view, pfa_view_line_count(view), 0));
+	ck_assert_ptr_null(pfa_view_line(view, pfa_view_line_count(view), 0));
 	pfa_view_put(pfa_view_get(view));
 	pfa_view_put(view);
 	return text;
@@ -129,7 +130,7 @@ START_TEST(a_view_of_what_is_not_there_is_refused)
 	assert_status(pfa_view_new(NULL, NULL, &view, &error), PFA_ERROR_ARGUMENT);
 	assert_ok(pfa_view_new(histogram, NULL, &view, &error));
 	pfa_histogram_put(histogram);
-	ck_assert_uint_eq(pfa_view_line_at(view, 0, 0)->period, 35);
+	ck_assert_uint_eq(pfa_view_line(view, 0, 0)->period, 35);
 	pfa_view_put(view);
 }
 END_TEST

@@ -120,10 +120,11 @@ static void use(const struct held *held)
 			 held->histogram != NULL);
 	ck_assert_int_eq(pfa_columns_pull(held->columns, (uint64_t *[]){&code}, NULL, 1, &count, NULL) >= PFA_OK,
 			 held->columns != NULL);
-	ck_assert_int_eq(note_stack(&findings, pfa_columns_stack(held->columns, 0, 0), NULL) == PFA_OK,
+	ck_assert_int_eq(note_stack(&findings, pfa_columns_code_stack(held->columns, 0, 0), NULL) == PFA_OK,
 			 held->columns != NULL);
-	ck_assert_int_eq(pfa_timeline_export(held->timeline, discard, NULL, NULL) == PFA_OK, held->timeline != NULL);
-	ck_assert_int_eq(pfa_view_line_at(held->view, 0, 0) != NULL, held->view != NULL);
+	ck_assert_int_eq(pfa_timeline_export(held->timeline, PFA_EXPORT_FIREFOX, NULL, discard, NULL, NULL) == PFA_OK,
+			 held->timeline != NULL);
+	ck_assert_int_eq(pfa_view_line(held->view, 0, 0) != NULL, held->view != NULL);
 	ck_assert_int_eq(pfa_diff_export(held->diff, PFA_EXPORT_FOLDED, NULL, discard, NULL, NULL) == PFA_OK,
 			 held->diff != NULL);
 	ck_assert_int_eq(pfa_machine_open_maps(held->machine, getpid(), NULL, &running, NULL) == PFA_OK,
@@ -146,7 +147,9 @@ static void take_all(struct held *held, const struct bytes *file, const pfa_sess
 	assert_ok(pfa_stitcher_new(held->context, NULL, &held->stitcher, &error));
 	assert_ok(pfa_unwinder_new(held->context, &held->unwinder, &error));
 	assert_ok(pfa_filter_new(&held->filter, &error));
-	assert_ok(pfa_columns_new(held->session, "stack", held->filter, &held->columns, &error));
+	assert_ok(pfa_columns_new(held->session, "stack",
+				  &(pfa_columns_options){.size = sizeof(pfa_columns_options), .filter = held->filter},
+				  &held->columns, &error));
 	assert_ok(pfa_machine_new(held->context, &held->machine, &error));
 	assert_ok(pfa_timeline_new(held->session, NULL, &held->timeline, &error));
 	pfa_location_init(&location, sizeof location);

@@ -153,7 +153,8 @@ static void add_as_own(pfa_histogram *histogram, const pfa_sample *sample)
 			      .period = sample->period,
 			      .event = sample->event->name,
 			      .comm = sample->comm,
-			      .tid = sample->tid};
+			      .tid = sample->tid,
+			      .flags = PFA_OWN_SAMPLE_HAS_TID};
 
 	assert_ok(pfa_sample_stack(sample, &own.stack, &error));
 	assert_ok(pfa_histogram_add_own(histogram, &own, &error));

@@ -51,7 +51,7 @@ def caller(result, name, parameters):
         return f'{name[:-4]}_put({expression});'
     if result != 'pfa_status' or name == 'pfa_error_set':
         return f'{expression};'
-    if made and re.search('_new$|_open|_read_maps$', name):
+    if made and re.search('_new$|_open', name):
         return f'if (check_making(call, {expression})) {made[0]}_put(call->result);'
     return f'check_outcome(call, {expression});'
 

@@ -171,7 +171,7 @@ START_TEST(every_key_is_printed_under_its_name)
 	record_specimen(&recorder);
 	save(&recorder);
 	shell("cp \"$BUILD_ROOT/tests/support/specimen.elf\" specimen.so");
-	for (size_t i = 0; (key = pfa_key_name_at(i)); i++)
+	for (size_t i = 0; (key = pfa_known_key_name(i)); i++)
 		assert_contains(shell(SELF "-s %s --format json", key), format("\"rows\":[{\"%s\":", key));
 	assert_contains(shell(SELF "-g srcline"), " specimen.c:");
 	assert_contains(shell(SELF "-g address --full-source-path"), "/specimen.c:");

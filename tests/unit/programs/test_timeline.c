@@ -41,7 +41,7 @@ static const char *export_all(void)
 	while (pfa_session_next_record(session, &record, &error) == PFA_OK)
 		assert_ok(pfa_timeline_add_record(timeline, record, &error));
 	pfa_session_put(session);
-	assert_ok(pfa_timeline_export(timeline, collect, &out, &error));
+	assert_ok(pfa_timeline_export(timeline, PFA_EXPORT_FIREFOX, NULL, collect, &out, &error));
 	pfa_timeline_put(timeline);
 	recorder_exit(&recorder);
 
@@ -373,11 +373,16 @@ START_TEST(misuse_is_refused)
 	const struct bytes *file = as_file(&recorder);
 	pfa_session *session = open_bytes(file, NULL), *other = open_bytes(file, NULL);
 	const pfa_timeline_options options = {.size = sizeof options, .resolve_flags = 1U << 30};
+	const pfa_export_options one_table = {.size = sizeof one_table, .flags = PFA_EXPORT_ONE_TABLE};
 
 	assert_status(pfa_timeline_new(session, &options, &timeline, &error), PFA_ERROR_ARGUMENT);
 	assert_ok(pfa_timeline_new(session, NULL, &timeline, &error));
 	assert_status(pfa_timeline_add(timeline, next_sample(other), &error), PFA_ERROR_ARGUMENT);
-	assert_status(pfa_timeline_export(timeline, NULL, NULL, &error), PFA_ERROR_ARGUMENT);
+	assert_status(pfa_timeline_export(timeline, PFA_EXPORT_FIREFOX, NULL, NULL, NULL, &error), PFA_ERROR_ARGUMENT);
+	assert_status(pfa_timeline_export(timeline, PFA_EXPORT_PPROF, NULL, collect, NULL, &error), PFA_ERROR_ARGUMENT);
+	assert_status(pfa_timeline_export(timeline, PFA_EXPORT_FIREFOX, &one_table, collect, NULL, &error),
+		      PFA_ERROR_ARGUMENT);
+	assert_status(pfa_timeline_export_to_descriptor(timeline, PFA_EXPORT_FIREFOX, NULL, -1, &error), PFA_ERROR_IO);
 	pfa_timeline_put(pfa_timeline_get(timeline));
 	pfa_timeline_put(timeline);
 	pfa_session_put(other);

@@ -24,9 +24,10 @@ static pfa_status pull(pfa_columns *columns, size_t *count)
 static pfa_columns *columns_of(const struct bytes *bytes, const char *names, pfa_filter *filter)
 {
 	pfa_session *session = open_bytes(bytes, test_options());
+	const pfa_columns_options options = {.size = sizeof options, .filter = filter};
 	pfa_columns *columns;
 
-	assert_ok(pfa_columns_new(session, names, filter, &columns, &error));
+	assert_ok(pfa_columns_new(session, names, &options, &columns, &error));
 	pfa_session_put(session);
 	return columns;
 }
@@ -76,9 +77,10 @@ START_TEST(columns_hold_what_single_pulls_give)
 			ck_assert(cells[0][row] == sample->time && cells[1][row] == sample->period);
 			ck_assert((int64_t)cells[2][row] == sample->pid && known_cells[2][row]);
 			ck_assert(cells[3][row] == UINT64_MAX && !known_cells[3][row]);
-			ck_assert_str_eq(pfa_columns_name(columns, 4, cells[4][row]), sample->comm);
-			ck_assert_pstr_eq(pfa_columns_name(columns, 5, cells[5][row]), pfa_symbol_name(frame->symbol));
-			assert_same_stack(pfa_columns_stack(columns, 6, cells[6][row]), sample);
+			ck_assert_str_eq(pfa_columns_code_name(columns, 4, cells[4][row]), sample->comm);
+			ck_assert_pstr_eq(pfa_columns_code_name(columns, 5, cells[5][row]),
+					  pfa_symbol_name(frame->symbol));
+			assert_same_stack(pfa_columns_code_stack(columns, 6, cells[6][row]), sample);
 		}
 		if (_i)
 			pfa_columns_reset(columns);
@@ -135,8 +137,8 @@ START_TEST(fields_are_numbers_or_names_and_unknown_in_other_events)
 	ck_assert(known_cells[0][1] && (int64_t)cells[0][1] == -1);
 	ck_assert(pfa_columns_kind(columns, 0) == PFA_COLUMN_SIGNED &&
 		  pfa_columns_kind(columns, 1) == PFA_COLUMN_NAME && pfa_columns_kind(columns, 3) == PFA_COLUMN_NONE);
-	ck_assert_str_eq(pfa_columns_name(columns, 1, cells[1][1]), "pear");
-	ck_assert_str_eq(pfa_columns_name(columns, 2, cells[2][1]), "shop:sale");
+	ck_assert_str_eq(pfa_columns_code_name(columns, 1, cells[1][1]), "pear");
+	ck_assert_str_eq(pfa_columns_code_name(columns, 2, cells[2][1]), "shop:sale");
 	pfa_columns_put(columns);
 	free(raw.items);
 	recorder_exit(&recorder);
@@ -156,7 +158,12 @@ START_TEST(what_was_readable_comes_before_the_failure)
 	session = open_bytes(as_pipe(&recorder), test_options());
 	assert_status(pfa_columns_new(session, "time,simbol", NULL, &columns, &error), PFA_ERROR_ARGUMENT);
 	assert_contains(error.message, "no column 'simbol'; the columns are event, comm");
-	assert_ok(pfa_columns_new(session, "time", NULL, &columns, &error));
+	assert_status(pfa_columns_new(session, "time",
+				      &(pfa_columns_options){.size = sizeof(pfa_columns_options), .flags = 1}, &columns,
+				      &error),
+		      PFA_ERROR_ARGUMENT);
+	assert_ok(pfa_columns_new(session, "time,pid", NULL, &columns, &error));
+	ck_assert_uint_eq(pfa_columns_count(columns), 2);
 	assert_ok(pull(columns, &count));
 	ck_assert_uint_eq(count, 3);
 	assert_status(pull(columns, &count), PFA_ERROR_FORMAT);
