@@ -101,7 +101,7 @@ PFA_API pfa_status pfa_error_set(pfa_error *error, pfa_status code, const char *
 /** A static description of a status. Never NULL. */
 PFA_API const char *pfa_status_text(pfa_status status);
 
-/** The release of the running library, such as "1.0.0", as a static string. */
+/** The release of the running library, such as "1.1.0", as a static string. */
 PFA_API const char *pfa_version(void);
 
 /** The same as 10000 * major + 100 * minor + patch. It tells which fields the structs that it lends have. */
