@@ -2,6 +2,7 @@
 #include "base/context.h"
 
 #include "base/sized.h"
+#include "base/workers.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -104,6 +105,7 @@ void pfa_context_put(pfa_context *context)
 		return;
 	if (context->options.finder_destroy)
 		context->options.finder_destroy(context->options.finder_user);
+	workers_free(context);
 	free(context->warnings.items);
 	table_exit(&context->texts);
 	arena_exit(&context->strings);

@@ -18,7 +18,7 @@ struct pfa_context {
 	uint64_t last_id;
 	size_t open_descriptors; /* Kept between calls; at most options.descriptor_limit. */
 	bool exhausted;
-	struct workers *workers; /* NULL unless a session that asked for some is alive. */
+	struct workers *workers; /* NULL unless its session asked for some. */
 	struct table texts;
 	ARRAY(struct warning *) warnings;
 };

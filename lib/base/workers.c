@@ -15,7 +15,7 @@ struct workers {
 	pthread_cond_t job_queued, job_done;
 	struct job *first, *last;
 	size_t queued, idle, started, limit;
-	bool stopping;
+	bool is_stopped; /* No thread takes a job then, and the queue waits for workers_resume(). */
 	pthread_t threads[];
 };
 
@@ -42,7 +42,7 @@ static void *work(void *argument)
 	struct workers *workers = argument;
 
 	pthread_mutex_lock(&workers->lock);
-	while (!workers->stopping) {
+	while (!workers->is_stopped) {
 		struct job *job = workers->first;
 
 		if (!job) {
@@ -68,8 +68,10 @@ static void add_thread(struct workers *workers)
 	pthread_attr_t attributes;
 	sigset_t all, callers;
 
-	if (pthread_attr_init(&attributes) != 0)
+	if (pthread_attr_init(&attributes) != 0) {
+		workers->limit = workers->started;
 		return;
+	}
 	pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
 	/* A thread inherits its mask, so the host's signals never find a worker unmasked. */
 	sigfillset(&all);
@@ -104,24 +106,45 @@ void workers_stop(pfa_context *context)
 {
 	struct workers *workers = usable_workers(context);
 
+	if (!workers)
+		return;
+	pthread_mutex_lock(&workers->lock);
+	workers->is_stopped = true;
+	pthread_cond_broadcast(&workers->job_queued);
+	pthread_mutex_unlock(&workers->lock);
+	while (workers->started > 0)
+		pthread_join(workers->threads[--workers->started], NULL);
+}
+
+bool workers_resume(pfa_context *context)
+{
+	struct workers *workers = usable_workers(context);
+
+	if (!workers || !workers->is_stopped)
+		return false;
+	pthread_mutex_lock(&workers->lock);
+	workers->is_stopped = false;
+	while (workers->started < MIN(workers->queued, workers->limit))
+		add_thread(workers);
+	pthread_mutex_unlock(&workers->lock);
+	return true;
+}
+
+void workers_free(pfa_context *context)
+{
+	struct workers *workers = usable_workers(context);
+
 	if (workers) {
-		pthread_mutex_lock(&workers->lock);
-		workers->stopping = true;
-		pthread_cond_broadcast(&workers->job_queued);
-		pthread_mutex_unlock(&workers->lock);
-		for (size_t i = 0; i < workers->started; i++)
-			pthread_join(workers->threads[i], NULL);
 		pthread_cond_destroy(&workers->job_done);
 		pthread_cond_destroy(&workers->job_queued);
 		pthread_mutex_destroy(&workers->lock);
 	}
 	free(context->workers);
-	context->workers = NULL;
 }
 
 size_t workers_count(const pfa_context *context)
 {
-	return context->workers ? context->workers->limit : 0;
+	return context->workers && !context->workers->is_stopped ? context->workers->limit : 0;
 }
 
 static void submit(pfa_context *context, struct job *job, bool goes_first)
@@ -139,7 +162,7 @@ static void submit(pfa_context *context, struct job *job, bool goes_first)
 		workers->last->next = job;
 	if (!job->next)
 		workers->last = job;
-	if (++workers->queued > workers->idle && workers->started < workers->limit)
+	if (++workers->queued > workers->idle && workers->started < workers->limit && !workers->is_stopped)
 		add_thread(workers);
 	pthread_mutex_unlock(&workers->lock);
 	pthread_cond_signal(&workers->job_queued);

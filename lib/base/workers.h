@@ -27,6 +27,10 @@ struct job {
 bool workers_start(pfa_context *context, size_t count);
 /* Waits for the jobs that are running, and ends the threads. The other jobs are left to job_finish(). */
 void workers_stop(pfa_context *context);
+/* Lets stopped workers start again, for a long call after their session has ended. If true, workers_stop() is due. */
+bool workers_resume(pfa_context *context);
+/* For the end of the context, when they are stopped. */
+void workers_free(pfa_context *context);
 /* 0 if it is no use to submit jobs. */
 size_t workers_count(const pfa_context *context);
 

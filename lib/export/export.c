@@ -3,6 +3,7 @@
 #include "export/export.h"
 
 #include "base/sized.h"
+#include "base/workers.h"
 #include "histogram/histogram.h"
 
 #include <inttypes.h>
@@ -180,11 +181,12 @@ pfa_status pfa_histogram_export(pfa_histogram *histogram, uint32_t format, const
 		.output = {{.context = histogram->context}, writer, user, LOCAL_ERROR},
 	};
 
+	const bool has_resumed_workers = workers_resume(histogram->context);
+
 	formats[format](&exporter);
-	output_flush(&exporter.output);
-	free(exporter.output.buffer.items);
-	return exporter.output.failure.code != PFA_OK ? error_forward(error, &exporter.output.failure)
-						      : context_status(histogram->context, error);
+	if (has_resumed_workers)
+		workers_stop(histogram->context);
+	return output_finish(&exporter.output, error);
 }
 
 pfa_status pfa_histogram_export_to_descriptor(pfa_histogram *histogram, uint32_t format,

@@ -8,92 +8,153 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, DEFAULT_MEMORY_LEVEL = 8, LEAST_ROOM = 16384 };
+/* Blocks are cut by size alone, so the bytes do not depend on the number of workers. */
+#define FULL_BLOCK (256 * KIB)
 
-/* A worker compresses one block while the next is made. */
-struct compression {
+/* The caller's thread makes bytes about as fast as this many threads compress them. */
+enum { MOST_BLOCKS = 12 };
+
+enum { DEFAULT_MEMORY_LEVEL = 8, SYNC_MARKER_SIZE = 6 };
+
+/*
+ * A part of the stream that is compressed without regard to the others, and ends on a whole byte. Such parts in a row
+ * are one deflate stream. Several gzip members would be simpler, but some readers stop after the first.
+ */
+struct block {
 	struct job job;
-	z_stream zlib;
-	int flush;
 	struct buffer plain, compressed;
-	bool is_out_of_memory;
+	uLong checksum;
+	bool is_last, is_pending, is_out_of_memory;
+};
+
+struct compression {
 	struct output *destination;
-	bool is_submitted;
+	struct block blocks[MOST_BLOCKS]; /* A ring, in which the block after the one being filled is the oldest. */
+	size_t block_count, filling;
+	uLong checksum;
+	uint32_t size; /* Modulo 2^32, as gzip has it. */
 };
 
 static void compress_block(struct job *job)
 {
-	struct compression *compression = (struct compression *)job;
-	struct buffer *out = &compression->compressed;
+	struct block *block = (struct block *)job;
+	struct buffer *out = &block->compressed;
+	z_stream zlib = {.next_in = block->plain.items, .avail_in = (uInt)block->plain.count};
 
-	compression->zlib.next_in = compression->plain.items;
-	compression->zlib.avail_in = (uInt)compression->plain.count;
-	do {
-		if (!array_reserve(NULL, out, out->count + LEAST_ROOM)) {
-			compression->is_out_of_memory = true;
-			return;
-		}
-		compression->zlib.next_out = out->items + out->count;
-		compression->zlib.avail_out = LEAST_ROOM;
-		deflate(&compression->zlib, compression->flush);
-		out->count += LEAST_ROOM - compression->zlib.avail_out;
-	} while (compression->zlib.avail_out == 0);
+	/* Even at the fastest level, compression is the largest part of an export. */
+	block->is_out_of_memory =
+		deflateInit2(&zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, DEFAULT_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
+			Z_OK ||
+		!array_reserve(NULL, out, deflateBound(&zlib, zlib.avail_in) + SYNC_MARKER_SIZE);
+	if (!block->is_out_of_memory) {
+		zlib.next_out = out->items;
+		zlib.avail_out = (uInt)out->capacity;
+		deflate(&zlib, block->is_last ? Z_FINISH : Z_SYNC_FLUSH);
+		out->count = zlib.total_out;
+		block->checksum = crc32(0, block->plain.items, (uInt)block->plain.count);
+	}
+	deflateEnd(&zlib);
 }
 
-/* Waits for the block that was submitted, and passes it on. False once the export should stop. */
+static void finish_block(pfa_context *context, struct block *block)
+{
+	/* The caller's writer may have forked. The child gives up what a worker was writing, and starts over. */
+	if (block->is_pending && !job_finish(context, &block->job)) {
+		block->job.state = JOB_IDLE;
+		block->compressed = (struct buffer){0};
+		compress_block(&block->job);
+	}
+	block->is_pending = false;
+}
+
+/* Passes on the oldest block, which is then the one to fill. False once the export should stop. */
 static bool collect(struct compression *compression)
 {
 	struct output *destination = compression->destination;
 	pfa_context *context = destination->buffer.context;
+	const size_t count = compression->block_count, oldest = (compression->filling + 1) % count;
+	struct block *block = &compression->blocks[oldest];
 
-	/* The caller's writer runs only here, between jobs, so a fork in it finds no job running. */
-	if (compression->is_submitted)
-		job_finish(context, &compression->job);
-	compression->is_submitted = false;
-	context->exhausted |= compression->is_out_of_memory;
-	buffer_add(&destination->buffer, compression->compressed.items, compression->compressed.count);
-	compression->compressed.count = 0;
+	/* Instead of waiting for a worker, compress what none has started on. */
+	for (size_t age = 1; age < count && block->job.state == JOB_RUNNING; age++) {
+		struct block *later = &compression->blocks[(oldest + age) % count];
+
+		if (later->job.state == JOB_QUEUED)
+			finish_block(context, later);
+	}
+	finish_block(context, block);
+	context->exhausted |= block->is_out_of_memory;
+	compression->checksum = crc32_combine(compression->checksum, block->checksum, (z_off_t)block->plain.count);
+	compression->size += (uint32_t)block->plain.count;
+	buffer_add(&destination->buffer, block->compressed.items, block->compressed.count);
+	block->plain.count = block->compressed.count = block->checksum = 0;
+	compression->filling = oldest;
 	return output_flush_if_full(destination);
 }
 
-static bool submit(struct compression *compression, const uint8_t *bytes, size_t size, int flush)
+static void submit(struct compression *compression, bool is_last)
 {
-	pfa_context *context = compression->destination->buffer.context;
+	struct block *block = &compression->blocks[compression->filling];
 
-	if (!collect(compression))
-		return false;
-	compression->plain = (struct buffer){context, compression->plain.items, 0, compression->plain.capacity};
-	buffer_add(&compression->plain, bytes, size);
-	compression->flush = flush;
-	compression->is_submitted = true;
-	job_submit(context, &compression->job);
-	return true;
+	block->is_last = is_last;
+	block->is_pending = true;
+	job_submit(compression->destination->buffer.context, &block->job);
 }
 
 /* The destination keeps the reason for a failure. */
 static pfa_status compress_bytes(void *user, const uint8_t *bytes, size_t size, pfa_error *error UNUSED)
 {
-	return submit(user, bytes, size, Z_NO_FLUSH) ? PFA_OK : PFA_ERROR_IO;
+	struct compression *compression = user;
+	struct buffer *plain = &compression->blocks[compression->filling].plain;
+
+	buffer_add(plain, bytes, size);
+	if (plain->count < FULL_BLOCK)
+		return PFA_OK;
+	submit(compression, false);
+	return collect(compression) ? PFA_OK : PFA_ERROR_IO;
+}
+
+static void add_little_endian(struct buffer *buffer, uint32_t number)
+{
+	const uint8_t bytes[] = {(uint8_t)number, (uint8_t)(number >> 8), (uint8_t)(number >> 16),
+				 (uint8_t)(number >> 24)};
+
+	buffer_add(buffer, bytes, sizeof bytes);
+}
+
+static void end_stream(struct compression *compression)
+{
+	submit(compression, true);
+	for (size_t i = 0; i < compression->block_count; i++) {
+		if (!collect(compression))
+			return;
+	}
+	add_little_endian(&compression->destination->buffer, (uint32_t)compression->checksum);
+	add_little_endian(&compression->destination->buffer, compression->size);
 }
 
 void gzip_through(struct output *destination, void (*produce)(struct output *plain, void *user), void *user)
 {
-	struct compression compression = {.job.run = compress_block, .destination = destination};
-	struct output plain = {{.context = destination->buffer.context}, compress_bytes, &compression, LOCAL_ERROR};
+	/* RFC 1952: the magic, deflate, no flags and no time, the fastest level, Unix. */
+	static const uint8_t header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 3};
+	pfa_context *context = destination->buffer.context;
+	const size_t workers = workers_count(context);
+	struct compression compression = {.destination = destination,
+					  .block_count = workers > 0 ? MIN(workers + 4, MOST_BLOCKS) : 1};
+	struct output plain = {{.context = context}, compress_bytes, &compression, LOCAL_ERROR};
+	struct block *const end = compression.blocks + compression.block_count;
 
-	/* Even at the fastest level, compression is a large part of an export. */
-	if (deflateInit2(&compression.zlib, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK) {
-		destination->buffer.context->exhausted = true;
-		return;
-	}
+	for (struct block *block = compression.blocks; block < end; block++)
+		*block = (struct block){.job.run = compress_block, .plain.context = context};
+	buffer_add(&destination->buffer, header, sizeof header);
 	produce(&plain, user);
 	if (output_flush(&plain))
-		submit(&compression, NULL, 0, Z_FINISH);
-	collect(&compression);
-	deflateEnd(&compression.zlib);
-	free(compression.plain.items);
-	free(compression.compressed.items);
+		end_stream(&compression);
+	for (struct block *block = compression.blocks; block < end; block++) {
+		if (job_withdraw(context, &block->job))
+			free(block->compressed.items);
+		free(block->plain.items);
+	}
 	free(plain.buffer.items);
 }
 
