@@ -42,10 +42,9 @@ static void compress_block(struct job *job)
 	z_stream zlib = {.next_in = block->plain.items, .avail_in = (uInt)block->plain.count};
 
 	/* Even at the fastest level, compression is the largest part of an export. */
-	block->is_out_of_memory =
-		deflateInit2(&zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, DEFAULT_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
-			Z_OK ||
-		!array_reserve(NULL, out, deflateBound(&zlib, zlib.avail_in) + SYNC_MARKER_SIZE);
+	block->is_out_of_memory = deflateInit2(&zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, DEFAULT_MEMORY_LEVEL,
+					       Z_DEFAULT_STRATEGY) != Z_OK ||
+				  !array_reserve(NULL, out, deflateBound(&zlib, zlib.avail_in) + SYNC_MARKER_SIZE);
 	if (!block->is_out_of_memory) {
 		zlib.next_out = out->items;
 		zlib.avail_out = (uInt)out->capacity;

@@ -11,16 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FULL_BUFFER (64 * KIB)
-
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
-{
-	if (size == 0 || !array_reserve(buffer->context, buffer, buffer->count + size))
-		return;
-	memcpy(buffer->items + buffer->count, bytes, size);
-	buffer->count += size;
-}
-
 void buffer_add_text(struct buffer *buffer, const char *text)
 {
 	buffer_add(buffer, text, strlen(text));
@@ -103,13 +93,6 @@ bool output_flush(struct output *output)
 		error_write(&output->failure, status < 0 ? status : PFA_ERROR_IO, said.system_error, "%.*s",
 			    (int)sizeof said.message, said.message[0] ? said.message : "the export's writer failed");
 	return status == PFA_OK;
-}
-
-bool output_flush_if_full(struct output *output)
-{
-	return (output->buffer.count < FULL_BUFFER && !output->buffer.context->exhausted &&
-		output->failure.code == PFA_OK) ||
-	       output_flush(output);
 }
 
 pfa_status output_finish(struct output *output, pfa_error *error)

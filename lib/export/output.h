@@ -5,6 +5,9 @@
 #include "base/context.h"
 
 #include <perfanalysis/export.h>
+#include <string.h>
+
+#define FULL_BUFFER (64 * KIB)
 
 /* Bytes in the making. If memory runs out, the context says so and the bytes are incomplete. */
 struct buffer {
@@ -13,7 +16,14 @@ struct buffer {
 	size_t count, capacity;
 };
 
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+	if (size == 0 || !array_reserve(buffer->context, buffer, buffer->count + size))
+		return;
+	memcpy(buffer->items + buffer->count, bytes, size);
+	buffer->count += size;
+}
+
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_decimal(struct buffer *buffer, uint64_t number);
 /* For short texts of the library's own. */
@@ -35,7 +45,14 @@ struct output {
 
 /* False once the export should stop. */
 bool output_flush(struct output *output);
-bool output_flush_if_full(struct output *output);
+
+static inline bool output_flush_if_full(struct output *output)
+{
+	return (output->buffer.count < FULL_BUFFER && !output->buffer.context->exhausted &&
+		output->failure.code == PFA_OK) ||
+	       output_flush(output);
+}
+
 /* Flushes, releases the buffer, and returns the status of the whole export. */
 pfa_status output_finish(struct output *output, pfa_error *error);
 

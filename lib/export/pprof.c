@@ -17,7 +17,7 @@ struct profile {
 	struct pprof_writer writer;
 	ARRAY(struct value_type) types;
 	bool adds_sample_count; /* As the last value, which compilers and stores look for. */
-	bool *site_is_used;
+	uint32_t *location_ids; /* For each site. */
 	/* The encoded labels of each row of the table that is being written. */
 	struct buffer labels;
 	ARRAY(size_t) label_starts;
@@ -165,25 +165,33 @@ static bool encode_labels(struct profile *profile, size_t table)
 	return !exporter->context->exhausted;
 }
 
-static bool write_sample(struct profile *profile, size_t table, const pfa_counted_stack *stack)
+ALWAYS_INLINE void write_sample(struct profile *profile, size_t table, pfa_counted_stack stack)
 {
-	struct pprof_writer *writer = &profile->writer;
-	const uint64_t weight = exporter_weight(profile->exporter, (struct weight){stack->samples, stack->period});
-	const size_t *labels = &profile->label_starts.items[stack->row];
+	struct buffer *out = &profile->writer.output->buffer;
+	const uint64_t weight = exporter_weight(profile->exporter, (struct weight){stack.samples, stack.period});
+	const size_t first_label = profile->label_starts.items[stack.row],
+		     label_size = profile->label_starts.items[stack.row + 1] - first_label;
+	const size_t numbers = (size_t)stack.site_count + profile->types.count + 1;
+	const uint32_t *location_ids = profile->location_ids;
 
-	for (size_t i = 0; i < stack->site_count; i++) {
-		profile->site_is_used[stack->sites[i]] = true;
-		protobuf_varint(&writer->part, (uint64_t)stack->sites[i] + 1);
-	}
-	protobuf_nest(&writer->message, SAMPLE_LOCATIONS, &writer->part);
+	if (!array_reserve(out->context, out,
+			   out->count + 3 * (size_t)FIELD_OVERHEAD + numbers * LONGEST_VARINT + label_size))
+		return;
+
+	uint8_t *sample = put_field_start(out->items + out->count, PROFILE_SAMPLE);
+	uint8_t *list = put_field_start(sample, SAMPLE_LOCATIONS), *next = list;
+
+	for (size_t i = 0; i < stack.site_count; i++)
+		next = put_varint(next, location_ids[stack.sites[i]]);
+	next = list = put_field_start(put_field_end(list, next), SAMPLE_VALUES);
 	for (size_t i = 0; i < profile->types.count; i++)
-		protobuf_varint(&writer->part, profile->types.items[i].table == table ? MIN(weight, INT64_MAX) : 0);
+		next = put_varint(next, profile->types.items[i].table == table ? MIN(weight, INT64_MAX) : 0);
 	if (profile->adds_sample_count)
-		protobuf_varint(&writer->part, MIN(stack->samples, INT64_MAX));
-	protobuf_nest(&writer->message, SAMPLE_VALUES, &writer->part);
-	if (labels[1] > labels[0])
-		buffer_add(&writer->message, profile->labels.items + labels[0], labels[1] - labels[0]);
-	return pprof_emit(writer, PROFILE_SAMPLE);
+		next = put_varint(next, MIN(stack.samples, INT64_MAX));
+	next = put_field_end(list, next);
+	if (label_size > 0)
+		memcpy(next, profile->labels.items + first_label, label_size);
+	out->count = (size_t)(put_field_end(sample, next + label_size) - out->items);
 }
 
 static bool has_type(const struct profile *profile, size_t table)
@@ -195,13 +203,47 @@ static bool has_type(const struct profile *profile, size_t table)
 	return false;
 }
 
+static size_t stack_count(const struct profile *profile, size_t table)
+{
+	return (size_t)pfa_histogram_table(profile->exporter->histogram, table)->stack_count;
+}
+
 static void write_samples(struct profile *profile, size_t table)
 {
-	const pfa_counted_stack *stack;
-	bool going = has_type(profile, table) && encode_labels(profile, table);
+	const size_t count =
+		has_type(profile, table) && encode_labels(profile, table) ? stack_count(profile, table) : 0;
 
-	for (size_t i = 0; going && (stack = pfa_histogram_stack(profile->exporter->histogram, table, i)); i++)
-		going = write_sample(profile, table, stack);
+	for (size_t i = 0; i < count && output_flush_if_full(profile->writer.output); i++)
+		write_sample(profile, table, histogram_stack(profile->exporter->histogram, table, i));
+}
+
+/* The sites of the stacks that will be written. */
+static struct site_order order_used_sites(const struct profile *profile)
+{
+	const pfa_histogram *histogram = profile->exporter->histogram;
+	const size_t table_count = pfa_histogram_table_count(histogram);
+	bool writes_all = true;
+
+	for (size_t table = 0; table < table_count; table++)
+		writes_all &= has_type(profile, table) || stack_count(profile, table) == 0;
+	if (writes_all)
+		return histogram_order_sites(histogram, NULL);
+
+	bool *is_used = allocate_array(histogram->context, pfa_histogram_site_count(histogram), sizeof *is_used);
+
+	for (size_t table = 0; is_used && table < table_count; table++) {
+		for (size_t i = has_type(profile, table) ? stack_count(profile, table) : 0; i-- > 0;) {
+			const pfa_counted_stack stack = histogram_stack(histogram, table, i);
+
+			for (size_t frame = 0; frame < stack.site_count; frame++)
+				is_used[stack.sites[frame]] = true;
+		}
+	}
+
+	const struct site_order order = histogram_order_sites(histogram, is_used);
+
+	free(is_used);
+	return order;
 }
 
 static void write_profile(struct output *plain, void *user)
@@ -209,22 +251,28 @@ static void write_profile(struct output *plain, void *user)
 	const struct exporter *exporter = user;
 	struct profile profile = {
 		.exporter = exporter,
-		.site_is_used = allocate_array(exporter->context, pfa_histogram_site_count(exporter->histogram),
-					       sizeof *profile.site_is_used),
+		.location_ids = allocate_array(exporter->context, pfa_histogram_site_count(exporter->histogram),
+					       sizeof *profile.location_ids),
 		.labels = {.context = exporter->context},
 	};
 
-	if (!profile.site_is_used)
+	if (!profile.location_ids)
 		return;
 	pprof_writer_init(&profile.writer, plain);
 	choose_types(&profile);
 	write_summary(&profile);
+
+	const struct site_order order = order_used_sites(&profile);
+
+	for (uint32_t i = 0; i < order.count; i++)
+		profile.location_ids[order.sites[i]] = i + 1;
 	for (size_t i = 0; i < pfa_histogram_table_count(exporter->histogram); i++)
 		write_samples(&profile, i);
-	pprof_write_code(&profile.writer, exporter, profile.site_is_used);
+	pprof_write_code(&profile.writer, exporter, order);
 	pprof_writer_finish(&profile.writer);
+	free(order.sites);
 	free(profile.types.items);
-	free(profile.site_is_used);
+	free(profile.location_ids);
 	free(profile.labels.items);
 	free(profile.label_starts.items);
 }

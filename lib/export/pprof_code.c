@@ -29,6 +29,7 @@ struct pprof_function {
 struct code_writer {
 	struct pprof_writer *writer;
 	pfa_histogram *histogram;
+	struct site_order order;
 	bool has_inlined_calls;
 	struct table mappings_by_object, functions_by_name;
 	ARRAY(struct pprof_mapping *) mappings;
@@ -62,14 +63,11 @@ static bool has_address(const pfa_frame *frame)
 	return frame->symbol || frame->offset != 0;
 }
 
-static void measure_mapping(struct code_writer *code, uint32_t site)
+static void measure_mapping(struct code_writer *code, size_t position)
 {
-	size_t count;
-
-	pfa_histogram_resolve_site(code->histogram, site, 0, &count, NULL);
-
-	const pfa_frame *frame = pfa_histogram_frame(code->histogram, 0);
-	struct pprof_mapping *mapping = frame ? mapping_of(code, frame->dso) : NULL;
+	const struct frame_list *frames = histogram_resolve_in_order(code->histogram, code->order, position, 0);
+	const pfa_frame *frame = frames->items;
+	struct pprof_mapping *mapping = frames->count > 0 ? mapping_of(code, frame->dso) : NULL;
 
 	if (!mapping)
 		return;
@@ -154,25 +152,23 @@ static void add_line(struct code_writer *code, struct pprof_mapping *mapping, co
 	protobuf_nest(&writer->message, LOCATION_LINE, &writer->part);
 }
 
-static bool write_location(struct code_writer *code, uint32_t site)
+static bool write_location(struct code_writer *code, size_t position)
 {
 	struct buffer *message = &code->writer->message;
-	size_t count;
-
 	/* Only with the inlined calls spelled out is the line of the last frame that of its own function. */
-	pfa_histogram_resolve_site(code->histogram, site, PFA_RESOLVE_INLINES | PFA_RESOLVE_LINES, &count, NULL);
-
-	const pfa_frame *own = pfa_histogram_frame(code->histogram, count - 1);
+	const struct frame_list *frames = histogram_resolve_in_order(code->histogram, code->order, position,
+								     PFA_RESOLVE_INLINES | PFA_RESOLVE_LINES);
+	const pfa_frame *own = frames->count > 0 ? &frames->items[frames->count - 1] : NULL;
 	struct pprof_mapping *mapping = own ? mapping_of(code, own->dso) : NULL;
 
-	protobuf_number(message, LOCATION_ID, (uint64_t)site + 1);
+	protobuf_number(message, LOCATION_ID, position + 1);
 	if (mapping) {
 		protobuf_number(message, LOCATION_MAPPING, mapping->id);
 		if (has_address(own))
 			protobuf_number(message, LOCATION_ADDRESS,
 					mapping->start + offset_of(own) - mapping->lowest_offset);
-		for (size_t i = 0; code->has_inlined_calls && i + 1 < count; i++)
-			add_line(code, mapping, pfa_histogram_frame(code->histogram, i));
+		for (const pfa_frame *frame = frames->items; code->has_inlined_calls && frame < own; frame++)
+			add_line(code, mapping, frame);
 		/* A reader may name an address later. Without one, the object's name keeps it from trying. */
 		if (own->symbol || !has_address(own))
 			add_line(code, mapping, own);
@@ -226,22 +222,20 @@ static bool write_function(struct pprof_writer *writer, const struct pprof_funct
 	return pprof_emit(writer, PROFILE_FUNCTION);
 }
 
-void pprof_write_code(struct pprof_writer *writer, const struct exporter *exporter, const bool *is_used)
+void pprof_write_code(struct pprof_writer *writer, const struct exporter *exporter, struct site_order order)
 {
-	const size_t site_count = pfa_histogram_site_count(exporter->histogram);
 	struct code_writer code = {.writer = writer,
 				   .histogram = exporter->histogram,
+				   .order = order,
 				   .has_inlined_calls =
 					   pfa_histogram_flags(exporter->histogram) & PFA_HISTOGRAM_INLINES};
 	bool going = true;
 
-	for (uint32_t site = 0; site < site_count; site++) {
-		if (is_used[site])
-			measure_mapping(&code, site);
-	}
+	for (size_t i = 0; i < order.count; i++)
+		measure_mapping(&code, i);
 	place_mappings(&code);
-	for (uint32_t site = 0; going && site < site_count; site++)
-		going = !is_used[site] || write_location(&code, site);
+	for (size_t i = 0; going && i < order.count; i++)
+		going = write_location(&code, i);
 	for (size_t i = 0; going && i < code.mappings.count; i++)
 		going = write_mapping(&code, code.mappings.items[i]);
 	for (size_t i = 0; going && i < code.functions.count; i++)

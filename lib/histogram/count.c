@@ -48,6 +48,8 @@ static void count_stacks(pfa_histogram *histogram, struct batch *batch)
 	struct batched_sample *const end = batch->samples + batch->count;
 	const struct site *sites = histogram->batch_sites.items;
 
+	if (UNLIKELY(histogram->table_of_all_stacks))
+		histogram_copy_sorted_stacks(histogram);
 	for (struct batched_sample *sample = batch->samples; sample < end; sample++) {
 		sample->print = stack_fingerprint(store, sample->row, sites + sample->first_site, sample->site_count);
 		fingerprint_table_prefetch(&store->stack_indexes, sample->print);

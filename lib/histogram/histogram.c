@@ -120,6 +120,7 @@ void histogram_forget_sort(pfa_histogram *histogram)
 		free(sorted->graph);
 		*sorted = (struct sorted_table){0};
 	}
+	histogram->table_of_all_stacks = NULL;
 	histogram->sorted_tables = histogram->tree.count = histogram->lent_frames.count = 0;
 }
 

@@ -19,8 +19,8 @@ struct sorted_table {
 	struct text *name;
 	struct row **rows;
 	pfa_row *public_rows;
-	struct sorted_stack *stacks;
-	struct call_graph *graph; /* Made for the first call tree. It is one allocation. */
+	struct sorted_stack *stacks; /* NULL if it has none, or is the `table_of_all_stacks`. */
+	struct call_graph *graph;    /* Made for the first call tree. It is one allocation. */
 };
 
 struct event_table {
@@ -48,6 +48,8 @@ struct pfa_histogram {
 	ARRAY(uint32_t) table_of_event;
 	bool has_seen_sample;
 	size_t sorted_tables;
+	/* It lends the stored stacks themselves; see histogram_copy_sorted_stacks(). */
+	struct sorted_table *table_of_all_stacks;
 	uint64_t decays;
 
 	struct row_set rows;
@@ -72,6 +74,12 @@ struct event_table *histogram_add_table(pfa_histogram *histogram, const char *na
 
 /* Gives each event of the session a table. */
 void histogram_learn_events(pfa_histogram *histogram, const pfa_environment *environment);
+
+/*
+ * A sorted histogram keeps showing the weights that it had. Most never count again, so where one table has all stacks,
+ * it copies them only in this call. That is due before a stack changes, if there is a `table_of_all_stacks`.
+ */
+void histogram_copy_sorted_stacks(pfa_histogram *histogram);
 
 /* Ends the loans of the last sort. */
 void histogram_forget_sort(pfa_histogram *histogram);

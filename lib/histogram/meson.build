@@ -9,6 +9,7 @@ library_sources += files(
   'field_filter.c',
   'filter.c',
   'histogram.c',
+  'keyed_sort.c',
   'merge.c',
   'open_stack.c',
   'own_sample.c',

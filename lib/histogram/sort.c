@@ -2,7 +2,7 @@
 /* Turns a histogram's counts into the tables that it lends. */
 #include "histogram/sort.h"
 
-#include "histogram/histogram.h"
+#include "histogram/walk.h"
 
 enum { STACKS_AHEAD = 8 };
 
@@ -33,18 +33,19 @@ static void sum_stacks(pfa_histogram *histogram)
 	const struct stack_store *store = &histogram->stacks;
 	struct row_set *rows = &histogram->rows;
 	const bool by_function = rows_go_by_function(histogram);
-	struct place **places = places_for_rows(histogram, by_function);
+	/* Without a key of frames, every caller has the sample's own row. */
+	const bool callers_have_rows = rows->keys.row_slots > 0;
+	struct place **places = callers_have_rows ? places_for_rows(histogram, by_function) : NULL;
 	size_t position = 0;
 
-	if (!places)
+	if (callers_have_rows && !places)
 		return;
 	for (struct row *row; (row = table_next(&rows->rows, &position));)
 		row->self = row->children = (struct weight){0};
 	for (size_t i = 0; i < store->stacks.count; i++) {
 		const struct stored_stack *stored = &store->stacks.items[i];
 		const uint32_t *numbers = stack_store_numbers(store, i);
-		/* Without a key of frames, every caller has the sample's own row. */
-		const size_t length = rows->keys.row_slots > 0 ? stack_store_length(store, i) : 0;
+		const size_t length = callers_have_rows ? stack_store_length(store, i) : 0;
 		const uint64_t stack = rows_new_stack(rows);
 
 		if (i + STACKS_AHEAD < store->stacks.count)
@@ -134,12 +135,17 @@ static bool prepare_tables(pfa_histogram *histogram)
 
 		sorted->rows = allocate_array(histogram->context, rows, sizeof *sorted->rows);
 		sorted->public_rows = allocate_array(histogram->context, rows, sizeof *sorted->public_rows);
-		sorted->stacks = allocate_array(histogram->context, stacks, sizeof *sorted->stacks);
+		if (stacks > 0 && stacks == histogram->stacks.stacks.count) {
+			histogram->table_of_all_stacks = sorted;
+		} else if (stacks > 0) {
+			sorted->stacks = allocate_array(histogram->context, stacks, sizeof *sorted->stacks);
+			sorted->public.stack_count = 0;
+		}
 		sorted->name = text_get(table->name);
 		sorted->public.event = table->name->chars;
 		sorted->public.filtered_samples = table->filtered.samples;
 		sorted->public.filtered_period = table->filtered.period;
-		sorted->public.row_count = sorted->public.stack_count = 0;
+		sorted->public.row_count = 0;
 	}
 	return !histogram->context->exhausted;
 }
@@ -155,10 +161,9 @@ static void fill_tables(pfa_histogram *histogram)
 		if (is_shown(histogram, row))
 			sorted->rows[sorted->public.row_count++] = row;
 	}
-	for (size_t i = 0; i < histogram->stacks.stacks.count; i++) {
+	for (size_t i = 0; !histogram->table_of_all_stacks && i < histogram->stacks.stacks.count; i++) {
 		const struct stored_stack *stored = &histogram->stacks.stacks.items[i];
-		const uint32_t table = histogram->tables.count == 1 ? 0 : stored->row->group->table;
-		struct sorted_table *sorted = &histogram->tables.items[table]->sorted;
+		struct sorted_table *sorted = &histogram->tables.items[stored->row->group->table]->sorted;
 
 		sorted->stacks[sorted->public.stack_count++] = (struct sorted_stack){stored->weight, (uint32_t)i};
 	}
@@ -206,6 +211,16 @@ pfa_status pfa_histogram_sort(pfa_histogram *histogram, pfa_error *error)
 	return context_status(histogram->context, error);
 }
 
+void histogram_copy_sorted_stacks(pfa_histogram *histogram)
+{
+	struct sorted_table *sorted = histogram->table_of_all_stacks;
+
+	sorted->stacks = allocate_array(histogram->context, (size_t)sorted->public.stack_count, sizeof *sorted->stacks);
+	for (uint32_t i = 0; sorted->stacks && i < sorted->public.stack_count; i++)
+		sorted->stacks[i] = (struct sorted_stack){histogram->stacks.stacks.items[i].weight, i};
+	histogram->table_of_all_stacks = NULL;
+}
+
 static void add_to_merged(const struct row *row, const uint32_t *sum_of_row, struct merged_children *sums,
 			  const struct sorted_stack *stack)
 {
@@ -225,21 +240,21 @@ void histogram_sum_merged_children(pfa_histogram *histogram, size_t table, const
 	struct row_set *rows = &histogram->rows;
 
 	for (size_t i = 0; places && i < sorted->public.stack_count; i++) {
-		const struct sorted_stack *stack = &sorted->stacks[i];
-		const struct row *own = histogram->stacks.stacks.items[stack->index].row;
-		const uint32_t *numbers = stack_store_numbers(&histogram->stacks, stack->index);
-		const size_t length = stack_store_length(&histogram->stacks, stack->index);
+		const struct sorted_stack stack = histogram_sorted_stack(histogram, table, i);
+		const struct row *own = histogram->stacks.stacks.items[stack.index].row;
+		const uint32_t *numbers = stack_store_numbers(&histogram->stacks, stack.index);
+		const size_t length = stack_store_length(&histogram->stacks, stack.index);
 
-		add_to_merged(own, sum_of_row, sums, stack);
+		add_to_merged(own, sum_of_row, sums, &stack);
 		for (size_t frame = 0; frame < length; frame++) {
 			struct place *place = places[numbers[frame]];
 
 			if (!rows->inlines) {
-				add_to_merged(rows_own(rows, own->group, place), sum_of_row, sums, stack);
+				add_to_merged(rows_own(rows, own->group, place), sum_of_row, sums, &stack);
 				continue;
 			}
 			for (struct row *const *row = rows_inlined(rows, own->group, place); row && *row; row++)
-				add_to_merged(*row, sum_of_row, sums, stack);
+				add_to_merged(*row, sum_of_row, sums, &stack);
 		}
 	}
 	free(places);

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Reading a sorted histogram: its tables, rows, values and stacks. */
-#include "histogram/histogram.h"
+#include "histogram/walk.h"
 
 #include "base/sized.h"
+#include "histogram/keyed_sort.h"
+
+enum { SITES_AHEAD = 16 };
 
 size_t pfa_histogram_table_count(const pfa_histogram *histogram)
 {
@@ -41,20 +44,10 @@ const pfa_counted_stack *pfa_histogram_stack(pfa_histogram *histogram, size_t ta
 	if (!lent || index >= lent->stack_count)
 		return NULL;
 
-	const struct sorted_table *sorted = &histogram->tables.items[table]->sorted;
-
 	if (histogram->keeps_stacks) {
-		const struct sorted_stack *stack = &sorted->stacks[index];
-
-		histogram->lent_stack = (pfa_counted_stack){
-			.samples = stack->weight.samples,
-			.period = stack->weight.period,
-			.row = histogram->stacks.stacks.items[stack->index].row->position,
-			.site_count = stack_store_length(&histogram->stacks, stack->index),
-			.sites = stack_store_numbers(&histogram->stacks, stack->index),
-		};
+		histogram->lent_stack = histogram_stack(histogram, table, index);
 	} else {
-		const pfa_row *row = &sorted->public_rows[index];
+		const pfa_row *row = pfa_histogram_row(histogram, table, index);
 
 		histogram->lent_stack =
 			(pfa_counted_stack){.samples = row->samples, .period = row->period, .row = index};
@@ -75,6 +68,21 @@ static void point_to_function(pfa_frame *frame)
 	frame->offset = frame->symbol ? dso_file_offset(frame->dso, frame->elf_address) : 0;
 }
 
+ALWAYS_INLINE void resolve_site(pfa_histogram *histogram, uint32_t site, uint32_t flags)
+{
+	const struct site *stored = &histogram->stacks.sites.items[site];
+	struct frame_list *frames = &histogram->lent_frames;
+
+	frames->count = 0;
+	frame_list_append(histogram->context, frames, stored->place, 0, stored->flags,
+			  histogram_uses_lines(histogram) ? flags : 0, site);
+	for (pfa_frame *frame = frames->items; frame && frame < frames->items + frames->count; frame++) {
+		frame->flags |= flags_of_function(frame->dso, frame->symbol);
+		if (histogram->stack_precision == BY_FUNCTION)
+			point_to_function(frame);
+	}
+}
+
 pfa_status pfa_histogram_resolve_site(pfa_histogram *histogram, uint32_t site, uint32_t flags, size_t *frame_count,
 				      pfa_error *error)
 {
@@ -91,16 +99,7 @@ pfa_status pfa_histogram_resolve_site(pfa_histogram *histogram, uint32_t site, u
 		return status;
 	if (site >= histogram->stacks.sites.count)
 		return fail(error, PFA_ERROR_ARGUMENT, "the histogram has no site %u", site);
-
-	const struct site *stored = &histogram->stacks.sites.items[site];
-
-	frame_list_append(histogram->context, frames, stored->place, 0, stored->flags,
-			  histogram_uses_lines(histogram) ? flags : 0, site);
-	for (pfa_frame *frame = frames->items; frame && frame < frames->items + frames->count; frame++) {
-		frame->flags |= flags_of_function(frame->dso, frame->symbol);
-		if (histogram->stack_precision == BY_FUNCTION)
-			point_to_function(frame);
-	}
+	resolve_site(histogram, site, flags);
 	*frame_count = frames->count;
 	return context_status(histogram->context, error);
 }
@@ -108,4 +107,50 @@ pfa_status pfa_histogram_resolve_site(pfa_histogram *histogram, uint32_t site, u
 const pfa_frame *pfa_histogram_frame(const pfa_histogram *histogram, size_t index)
 {
 	return histogram && index < histogram->lent_frames.count ? &histogram->lent_frames.items[index] : NULL;
+}
+
+/* Objects are numbered as they were seen. The order only serves speed, so the top of an offset may be cut off. */
+static uint64_t position_in_code(const struct place *place)
+{
+	return place ? dso_id(place->dso) << 32 | (uint32_t)place->offset : 0;
+}
+
+struct site_order histogram_order_sites(const pfa_histogram *histogram, const bool *is_wanted)
+{
+	const struct site *sites = histogram->stacks.sites.items;
+	const size_t site_count = histogram->stacks.sites.count;
+	struct keyed_index *items = allocate_array(histogram->context, 2 * site_count, sizeof *items);
+	struct site_order order = {allocate_array(histogram->context, site_count, sizeof *order.sites), 0};
+
+	for (uint32_t site = 0; items && order.sites && site < site_count; site++) {
+		if (site + SITES_AHEAD < site_count)
+			__builtin_prefetch(sites[site + SITES_AHEAD].place);
+		if (!is_wanted || is_wanted[site])
+			items[order.count++] = (struct keyed_index){position_in_code(sites[site].place), site};
+	}
+	if (items)
+		sort_by_key(items, items + site_count, order.count);
+	for (size_t i = 0; i < order.count; i++)
+		order.sites[i] = items[i].index;
+	free(items);
+	return order;
+}
+
+const struct frame_list *histogram_resolve_in_order(pfa_histogram *histogram, struct site_order order, size_t position,
+						    uint32_t flags)
+{
+	const struct site *sites = histogram->stacks.sites.items;
+
+	if (position + 2 * (size_t)SITES_AHEAD < order.count) {
+		const struct place *place = sites[order.sites[position + SITES_AHEAD]].place;
+
+		__builtin_prefetch(&sites[order.sites[position + 2 * (size_t)SITES_AHEAD]]);
+		/* Most places lie across two cache lines. */
+		if (place) {
+			__builtin_prefetch(place);
+			__builtin_prefetch((const char *)(place + 1) - 1);
+		}
+	}
+	resolve_site(histogram, order.sites[position], flags);
+	return &histogram->lent_frames;
 }
