@@ -11,6 +11,8 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Asks for a conditional move in place of a branch that the processor would often guess wrongly. */
+#define UNPREDICTABLE(condition) __builtin_expect_with_probability(!!(condition), 1, 0.5)
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

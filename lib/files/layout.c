@@ -66,7 +66,7 @@ void layout_read(struct elf_file *file, struct layout *layout)
 					   (struct segment){header.sh_offset, header.sh_addr, header.sh_size, true});
 	}
 	free(layout->segments);
-	*layout = (struct layout){found.items,	      NULL, found.count,	  layout->bias,
+	*layout = (struct layout){found.items, {0}, found.count,	  layout->bias,
 				  identity.e_machine, true, end_of_segments(file)};
 }
 
@@ -114,7 +114,7 @@ bool layout_infer(struct elf_file *debug_file, uint64_t map_offset, uint64_t map
 		return false;
 	*kept = code;
 	free(layout->segments);
-	*layout = (struct layout){kept, NULL, 1, layout->bias, identity.e_machine, true, end_of_segments(debug_file)};
+	*layout = (struct layout){kept, {0}, 1, layout->bias, identity.e_machine, true, end_of_segments(debug_file)};
 	return true;
 }
 

@@ -13,13 +13,20 @@ struct segment {
 /* How offsets relate to ELF addresses: through the segments in a program or library, else by adding `bias`. */
 struct layout {
 	struct segment *segments;
-	const struct segment *code; /* Caches the first executable segment, where nearly all lookups go. */
+	struct segment code; /* Caches where nearly all lookups go: the largest code segment so far, or all offsets. */
 	size_t count;
 	uint64_t bias;
 	uint16_t machine;
 	bool known;
 	uint64_t end; /* The ELF address after all that is loaded, .bss included. */
 };
+
+/* False for an offset outside the cached `code`. */
+ALWAYS_INLINE bool layout_locate_code(const struct layout *layout, uint64_t offset, uint64_t *elf_address)
+{
+	*elf_address = offset - layout->code.offset + layout->code.address;
+	return offset - layout->code.offset < layout->code.size;
+}
 
 /* Reads the machine and segments. Those of a module are its code sections, where the kernel would put them. */
 void layout_read(struct elf_file *file, struct layout *layout);

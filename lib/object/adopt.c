@@ -13,7 +13,7 @@ static void copy_layout(pfa_dso *dso, const struct layout *layout)
 		memcpy(segments, layout->segments, layout->count * sizeof *segments);
 	free(dso->layout.segments);
 	dso->layout = *layout;
-	dso->layout.code = NULL;
+	dso->layout.code = (struct segment){0};
 	dso->layout.segments = segments;
 }
 

@@ -5,7 +5,6 @@
 #include "object/build_id_index.h"
 #include "object/preload.h"
 #include "object/symbol.h"
-#include "symtab/symbol_table.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -35,6 +34,7 @@ void dso_load(pfa_dso *dso)
 	dso->reason = PFA_REASON_NONE;
 	preloads_start_names(dso->preloads);
 	dso->operations->load(dso);
+	dso->layout.code = (struct segment){0};
 	preloads_start_lines(dso->preloads, &dso->files, dso->id);
 	dso_apply_recorded_names(dso);
 	build_id_index_add(dso);
@@ -64,14 +64,6 @@ void dso_set_build_id(pfa_dso *dso, const struct build_id *id)
 	build_id_index_add(dso);
 }
 
-void dso_use_names(pfa_dso *dso, const struct symbol_table *table, uint64_t shift)
-{
-	pfa_symbol **hits = allocate_array(dso->context, table->range_count, sizeof(pfa_symbol *));
-
-	free(dso->names.hits);
-	dso->names = (struct dso_names){hits ? table : NULL, shift, hits};
-}
-
 bool dso_open_for(pfa_dso *dso, enum file_need need, struct elf_file *file)
 {
 	*file = (struct elf_file){0};
@@ -83,130 +75,6 @@ bool dso_open_for(pfa_dso *dso, enum file_need need, struct elf_file *file)
 
 	build_id_index_add(dso);
 	return found;
-}
-
-static const struct segment *first_code_segment(const pfa_dso *dso)
-{
-	for (size_t i = 0; i < dso->layout.count; i++) {
-		if (dso->layout.segments[i].executable)
-			return &dso->layout.segments[i];
-	}
-	return NULL;
-}
-
-ALWAYS_INLINE bool locate(pfa_dso *dso, uint64_t offset, uint64_t *elf_address)
-{
-	const struct segment *segment = dso->layout.code;
-
-	if (UNLIKELY(!segment || offset - segment->offset >= segment->size)) {
-		dso_load(dso);
-		*elf_address = offset + dso->layout.bias;
-		if (!dso_has_file_offsets(dso))
-			return true;
-		if (!(segment = layout_segment_at_offset(&dso->layout, offset)))
-			return false;
-		/* Only the first segment of code is certain to be chosen for all of its offsets. */
-		if (segment == first_code_segment(dso))
-			dso->layout.code = segment;
-	}
-	*elf_address = offset - segment->offset + segment->address;
-	return true;
-}
-
-bool dso_locate(pfa_dso *dso, uint64_t offset, uint64_t *elf_address)
-{
-	return locate(dso, offset, elf_address);
-}
-
-uint64_t dso_elf_address(pfa_dso *dso, uint64_t offset)
-{
-	uint64_t address;
-
-	dso_locate(dso, offset, &address);
-	return address;
-}
-
-uint64_t dso_file_offset(pfa_dso *dso, uint64_t elf_address)
-{
-	dso_load(dso);
-
-	const struct segment *segment =
-		dso_has_file_offsets(dso) ? layout_segment_at_address(&dso->layout, elf_address) : NULL;
-
-	return segment ? elf_address - segment->address + segment->offset : elf_address - dso->layout.bias;
-}
-
-static NEVER_INLINE pfa_symbol *make_symbol_of_range(pfa_dso *dso, size_t range)
-{
-	const struct dso_names *names = &dso->names;
-	const struct symbol_entry *entry = symbol_table_owner(names->table, range);
-
-	if (!entry)
-		return NULL;
-	preloads_note_function(dso->preloads, dso->id, entry->address + names->shift);
-	names->hits[range] = symbol_intern(dso, entry->address + names->shift, entry->size,
-					   symbol_table_best_name(dso->context, names->table, entry));
-	return names->hits[range];
-}
-
-ALWAYS_INLINE const uint32_t *find_slice(const pfa_dso *dso, uint64_t elf_address)
-{
-	return dso->names.table ? symbol_table_slice(dso->names.table, elf_address - dso->names.shift) : NULL;
-}
-
-/* `slice` is what find_slice() gave. */
-ALWAYS_INLINE pfa_symbol *symbol_in_slice(pfa_dso *dso, const uint32_t *slice, uint64_t elf_address, uint64_t time)
-{
-	if (LIKELY(slice)) {
-		const size_t range = symbol_table_range(dso->names.table, slice, elf_address - dso->names.shift);
-		pfa_symbol *symbol = dso->names.hits[range];
-
-		if (LIKELY(symbol) || (symbol = make_symbol_of_range(dso, range)))
-			return symbol;
-	}
-	return dso->operations->find_other_symbol ? dso->operations->find_other_symbol(dso, elf_address, time) : NULL;
-}
-
-pfa_symbol *dso_symbol_at(pfa_dso *dso, uint64_t elf_address)
-{
-	return symbol_in_slice(dso, find_slice(dso, elf_address), elf_address, 0);
-}
-
-pfa_symbol *dso_find_symbol(pfa_dso *dso, uint64_t offset, uint64_t time)
-{
-	uint64_t address;
-
-	if (!locate(dso, offset, &address))
-		return NULL;
-
-	const uint32_t *slice = find_slice(dso, address);
-
-	if (slice)
-		__builtin_prefetch(&dso->names.hits[slice_first_range(slice)]);
-	return symbol_in_slice(dso, slice, address, time);
-}
-
-void dso_find_symbols(const struct symbol_lookup *lookups, pfa_symbol **symbols, size_t count)
-{
-	const uint32_t *slices[MOST_SYMBOL_LOOKUPS];
-	uint64_t addresses[MOST_SYMBOL_LOOKUPS];
-	bool located[MOST_SYMBOL_LOOKUPS];
-
-	for (size_t i = 0; i < count; i++) {
-		located[i] = locate(lookups[i].dso, lookups[i].offset, &addresses[i]);
-		slices[i] = find_slice(lookups[i].dso, addresses[i]);
-		__builtin_prefetch(slices[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		const struct dso_names *names = &lookups[i].dso->names;
-
-		if (slices[i]) {
-			__builtin_prefetch(&names->table->starts[slice_first_range(slices[i] + 1)]);
-			__builtin_prefetch(&names->hits[slice_first_range(slices[i])]);
-		}
-	}
-	for (size_t i = 0; i < count; i++)
-		symbols[i] = located[i] ? symbol_in_slice(lookups[i].dso, slices[i], addresses[i], 0) : NULL;
 }
 
 int dso_compare_ages(const void *left, const void *right)

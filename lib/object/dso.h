@@ -170,22 +170,20 @@ static inline bool dso_has_file_offsets(const pfa_dso *dso)
 /* Lends the symbol at a file offset, or NULL. Loads the names on first use. Only a JIT uses `time`. */
 pfa_symbol *dso_find_symbol(pfa_dso *dso, uint64_t offset, uint64_t time);
 
-/* A file offset in a loaded object that is no JIT. */
-struct symbol_lookup {
-	pfa_dso *dso;
-	uint64_t offset;
-};
-
-/* dso_find_symbol() for several at once, so that their cache misses overlap. */
-enum { MOST_SYMBOL_LOOKUPS = 32 };
-void dso_find_symbols(const struct symbol_lookup *lookups, pfa_symbol **symbols, size_t count);
-
 /* Sets what dso_elf_address() gives. False if that is only the offset, because no segment holds it. */
 bool dso_locate(pfa_dso *dso, uint64_t offset, uint64_t *elf_address);
 
 /* These return their argument where the object has no segments to go by. */
-uint64_t dso_elf_address(pfa_dso *dso, uint64_t offset);
 uint64_t dso_file_offset(pfa_dso *dso, uint64_t elf_address);
+
+ALWAYS_INLINE uint64_t dso_elf_address(pfa_dso *dso, uint64_t offset)
+{
+	uint64_t address;
+
+	if (UNLIKELY(!layout_locate_code(&dso->layout, offset, &address)))
+		dso_locate(dso, offset, &address);
+	return address;
+}
 
 /* Its EM_* number, or EM_NONE if no file is at hand. */
 uint16_t dso_machine(pfa_dso *dso);

@@ -295,7 +295,7 @@ void kernel_recognise(pfa_dso *dso)
 
 	if (start && dso_set_kind(dso, PFA_DSO_KERNEL)) {
 		dso->layout.bias = start->address;
-		dso->layout.code = NULL;
+		dso->layout.code = (struct segment){0};
 		dso->layout.known = true;
 	}
 }

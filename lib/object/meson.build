@@ -12,6 +12,7 @@ library_sources += files(
   'kernel.c',
   'kinds.c',
   'lines.c',
+  'lookup.c',
   'place.c',
   'preload.c',
   'recorded_names.c',

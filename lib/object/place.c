@@ -41,27 +41,6 @@ struct place *place_intern(pfa_dso *dso, uint64_t offset, uint64_t time)
 	return place_intern_like(&key);
 }
 
-void places_find_symbols(struct place *const *places, size_t count)
-{
-	struct symbol_lookup lookups[MOST_SYMBOL_LOOKUPS];
-	pfa_symbol *symbols[MOST_SYMBOL_LOOKUPS];
-
-	if (count == 0)
-		return;
-	for (size_t i = 0; i < count; i++)
-		lookups[i] = (struct symbol_lookup){places[i]->dso, places[i]->offset};
-	dso_find_symbols(lookups, symbols, count);
-	for (size_t i = 0; i < count; i++) {
-		places[i]->symbol = symbols[i];
-		places[i]->symbol_known = true;
-		/* Whoever asked is about to read the symbol's name or its representative. */
-		if (symbols[i]) {
-			__builtin_prefetch(&symbols[i]->id);
-			__builtin_prefetch(&symbols[i]->representative);
-		}
-	}
-}
-
 struct text *place_file_name(pfa_dso *dso, const char *name)
 {
 	struct text *text = text_intern(dso->context, name, strlen(name));

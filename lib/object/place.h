@@ -65,8 +65,15 @@ static inline pfa_symbol *place_symbol(struct place *place)
 	return place->symbol;
 }
 
-/* place_symbol() for up to MOST_SYMBOL_LOOKUPS places of loaded objects whose names never change. */
+/* place_symbol() for several places of loaded objects whose names never change, so that cache misses overlap. */
+enum { MOST_SYMBOL_LOOKUPS = 64 };
 void places_find_symbols(struct place *const *places, size_t count);
+
+/* Where the result of place_of_function() is kept. `symbol` may be NULL. */
+ALWAYS_INLINE struct place **representative_of(pfa_dso *dso, pfa_symbol *symbol)
+{
+	return UNPREDICTABLE(symbol) ? &symbol->representative : &dso->unnamed_representative;
+}
 
 /* The one place that stands for all of its function, or for all that has no name in its object. */
 static inline struct place *place_of_function(struct place *place)
@@ -74,8 +81,7 @@ static inline struct place *place_of_function(struct place *place)
 	if (LIKELY(place->function))
 		return place->function;
 
-	pfa_symbol *symbol = place_symbol(place);
-	struct place **representative = symbol ? &symbol->representative : &place->dso->unnamed_representative;
+	struct place **representative = representative_of(place->dso, place_symbol(place));
 
 	if (!*representative)
 		*representative = place;
@@ -85,8 +91,7 @@ static inline struct place *place_of_function(struct place *place)
 /* The same for a copy, which is interned only if it is the first in its function. NULL if memory ran out. */
 static inline struct place *place_of_function_of_copy(struct place *copy)
 {
-	const pfa_symbol *symbol = place_symbol(copy);
-	struct place *place = symbol ? symbol->representative : copy->dso->unnamed_representative;
+	struct place *place = *representative_of(copy->dso, place_symbol(copy));
 
 	return LIKELY(place) || !(place = place_intern_like(copy)) ? place : place_of_function(place);
 }

@@ -11,16 +11,18 @@
  * long as the object is held. `refs` counts only pfa_symbol_get(), and holds the object while it is above zero.
  */
 struct pfa_symbol {
+	/* What each sample reads comes first, so that it mostly shares a line of the processor's cache. */
+	struct place *representative; /* See place_of_function(). */
+	const char *name;
+	uint64_t id;
+	bool interrupt_entry; /* In a kernel chain, the frame after this one was interrupted, not calling. */
+	bool inlined;
 	struct refcount refs;
 	pfa_dso *dso;
-	uint64_t id;
 	uint64_t address, size;
-	const char *name, *linkage_name;
-	const char *signature;	      /* NULL until it is asked for. */
-	uint64_t variant;	      /* Tells apart generated functions that differ only in their source. */
-	struct place *representative; /* See place_of_function(). */
-	bool inlined;
-	bool interrupt_entry; /* In a kernel chain, the frame after this one was interrupted, not calling. */
+	const char *linkage_name;
+	const char *signature; /* NULL until it is asked for. */
+	uint64_t variant;      /* Tells apart generated functions that differ only in their source. */
 };
 
 /* Lends the object's one symbol with this range and name, and demangles it if it is new. NULL if memory ran out. */

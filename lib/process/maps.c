@@ -91,7 +91,7 @@ static void place(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset,
 		last && last->end > end ? part_of(last, end, last->end) : NULL,
 	};
 
-	maps->last_hit = NULL;
+	maps->recent = (struct recent_maps){0};
 	map_index_drop(maps);
 	maps->generation = context_new_id(maps->context);
 	if (!maps->context->exhausted)
@@ -166,7 +166,12 @@ pfa_map *maps_search(pfa_maps *maps, uint64_t address)
 	pfa_map *map = LIKELY(pfa_maps_count(maps) < FEWEST_MAPS_TO_INDEX) ? pfa_maps_find(maps, address)
 									   : map_index_find(maps, address);
 
-	if (map)
-		maps->last_hit = map;
+	if (map) {
+		const uint32_t slot = maps->recent.next++ % RECENT_MAPS;
+
+		maps->recent.starts[slot] = map->start;
+		maps->recent.sizes[slot] = map->end - map->start;
+		maps->recent.maps[slot] = map;
+	}
 	return map;
 }

@@ -13,13 +13,22 @@ struct pfa_map {
 	bool can_hold_generated_code;
 };
 
+enum { RECENT_MAPS = 4 };
+
+/* The last maps that a search found. An unused one has size 0. */
+struct recent_maps {
+	uint64_t starts[RECENT_MAPS], sizes[RECENT_MAPS];
+	pfa_map *maps[RECENT_MAPS];
+	uint32_t next;
+};
+
 struct pfa_maps {
 	struct refcount refs;
 	pfa_context *context;
 	/* Never reused, and changed with the contents, so it can key a cache that holds no reference. */
 	uint64_t generation;
 	struct map_node *root;
-	pfa_map *last_hit;
+	struct recent_maps recent;
 	struct map_index *index; /* See process/map_index.h. */
 	size_t searches_without_index;
 	/* Where this process's own generated code gets its names, once it has any. */
@@ -44,11 +53,16 @@ void maps_set_jit(pfa_maps **maps, pfa_dso *jit);
 pfa_map *maps_next(const pfa_maps *maps, uint64_t address);
 pfa_map *maps_search(pfa_maps *maps, uint64_t address);
 
-static inline pfa_map *maps_find(pfa_maps *maps, uint64_t address)
+/* Samples move between a program and its libraries at random, so the recent maps are tried without branches. */
+ALWAYS_INLINE pfa_map *maps_find(pfa_maps *maps, uint64_t address)
 {
-	pfa_map *map = maps->last_hit;
+	const struct recent_maps *recent = &maps->recent;
+	uint32_t hits = 0;
 
-	return map && address - map->start < map->end - map->start ? map : maps_search(maps, address);
+#pragma GCC unroll 4
+	for (uint32_t i = RECENT_MAPS; i > 0; i--)
+		hits = 2 * hits + (address - recent->starts[i - 1] < recent->sizes[i - 1]);
+	return LIKELY(hits != 0) ? recent->maps[__builtin_ctz(hits)] : maps_search(maps, address);
 }
 
 #endif

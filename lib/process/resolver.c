@@ -1,16 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 #include "process/resolver.h"
 
-ALWAYS_INLINE void translate(pfa_maps *maps, uint64_t address, uint64_t time, struct place *place)
+/* The place of an address in `map`, which may be NULL, as if that held no generated code. */
+ALWAYS_INLINE void place_in_map(const pfa_map *map, uint64_t address, struct place *place)
+{
+	*place = (struct place){.is_copy = true};
+	if (LIKELY(map)) {
+		place->dso = map->dso;
+		place->offset = address - map->start + map->offset;
+	}
+}
+
+void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *place)
 {
 	const pfa_map *map = maps_find(maps, address);
 
-	if (UNLIKELY(!map)) {
-		*place = (struct place){.is_copy = true};
-		return;
-	}
-	*place = (struct place){.dso = map->dso, .offset = address - map->start + map->offset, .is_copy = true};
-	if (LIKELY(!map->can_hold_generated_code))
+	place_in_map(map, address, place);
+	if (LIKELY(!map || !map->can_hold_generated_code))
 		return;
 	/* A process's own list of generated code also covers what it inherited, and what it keeps in a memory file. */
 	if (maps->jit && maps->jit != map->dso && dso_find_symbol(maps->jit, address, time)) {
@@ -20,18 +26,15 @@ ALWAYS_INLINE void translate(pfa_maps *maps, uint64_t address, uint64_t time, st
 	place_fix_name(place, time);
 }
 
-void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *place)
+/* False if it has to wait its turn: generated code is looked up in its process's list, which may have yet to be read. */
+static NEVER_INLINE bool resolve_generated_early(struct lookup *lookup)
 {
-	translate(maps, address, time, place);
-}
+	pfa_maps *maps = lookup->maps;
 
-/* Generated code is looked up in its process's list, which may have yet to be read. */
-ALWAYS_INLINE bool must_wait_its_turn(pfa_maps *maps, uint64_t address)
-{
-	const pfa_map *map = maps_find(maps, address);
-
-	return map && UNLIKELY(map->can_hold_generated_code) && maps->jit &&
-	       (name_can_change(maps, address) || !dso_is_loaded(maps->jit));
+	if (maps->jit && (name_can_change(maps, lookup->address) || !dso_is_loaded(maps->jit)))
+		return false;
+	resolve(maps, lookup->address, 0, &lookup->place);
+	return !lookup->place.fixed;
 }
 
 void resolve_batch(struct lookup *lookups, size_t count)
@@ -41,13 +44,16 @@ void resolve_batch(struct lookup *lookups, size_t count)
 
 	for (struct lookup *lookup = lookups; lookup < lookups + count; lookup++) {
 		lookup->generation = 0;
-		if (!lookup->maps || must_wait_its_turn(lookup->maps, lookup->address))
+		if (UNLIKELY(!lookup->maps))
 			continue;
-		translate(lookup->maps, lookup->address, 0, &lookup->place);
-		if (UNLIKELY(lookup->place.fixed))
+
+		const pfa_map *map = maps_find(lookup->maps, lookup->address);
+
+		place_in_map(map, lookup->address, &lookup->place);
+		if (UNLIKELY(map && map->can_hold_generated_code) && !resolve_generated_early(lookup))
 			continue;
 		lookup->generation = lookup->maps->generation;
-		if (lookup->place.dso && dso_is_loaded(lookup->place.dso))
+		if (LIKELY(map && dso_is_loaded(lookup->place.dso)))
 			unnamed[unnamed_count++] = &lookup->place;
 	}
 	places_find_symbols(unnamed, unnamed_count);
@@ -58,7 +64,7 @@ struct place *place_cache_fill(struct place_cache_entry *entry, pfa_maps *maps, 
 {
 	struct place resolved;
 
-	translate(maps, address, time, &resolved);
+	resolve(maps, address, time, &resolved);
 
 	struct place *place = resolved_place(&resolved, by_function ? BY_FUNCTION : BY_ADDRESS);
 

@@ -167,17 +167,23 @@ static void make_slices(pfa_context *context, struct symbol_table *table)
 	while (table->slice_shift < 63 && span >> table->slice_shift > table->range_count * SLICES_PER_RANGE)
 		table->slice_shift++;
 
-	size_t count = (size_t)(span >> table->slice_shift) + 1, range = 0;
+	const size_t count = (size_t)(span >> table->slice_shift) + 1, last = table->range_count - 1;
+	const uint64_t rounding = (UINT64_C(1) << table->slice_shift) - 1;
+	uint32_t *slices = allocate_slots(context, count + 2, sizeof *slices);
 
-	table->slices = allocate_uninitialised(context, (count + 1) * sizeof *table->slices);
-	if (!table->slices)
+	if (!slices)
 		return;
-	for (size_t i = 0; i <= count; i++) {
-		while (range < table->range_count &&
-		       (table->starts[range] - table->starts[0]) >> table->slice_shift < i)
-			range++;
-		table->slices[i] = (uint32_t)range;
+	/* Each range marks the first slice that does not start before it, and unmarked slices repeat the one before. */
+	for (size_t range = 1; range <= last; range++) {
+		const uint64_t distance = table->starts[range] - table->starts[0];
+
+		slices[(distance >> table->slice_shift) + ((distance & rounding) != 0)] = (uint32_t)range;
 	}
+	for (size_t i = 1; i < count + 2; i++)
+		slices[i] = MAX(slices[i], slices[i - 1]);
+	for (size_t i = 1; i <= RANGES_COMPARED_AT_ONCE; i++)
+		table->starts[last + i] = UINT64_MAX;
+	table->slices = slices;
 	table->slice_count = count;
 }
 
@@ -187,7 +193,7 @@ void symbol_table_finish(pfa_context *context, struct symbol_table *table)
 
 	if (most_ranges == 0 || !sort_by_address(context, table))
 		return;
-	table->starts = allocate_uninitialised(context, most_ranges * sizeof *table->starts);
+	table->starts = allocate_uninitialised(context, (most_ranges + RANGES_COMPARED_AT_ONCE) * sizeof *table->starts);
 	table->owners = allocate_uninitialised(context, most_ranges * sizeof *table->owners);
 	if (!table->starts || !table->owners)
 		return;
@@ -203,9 +209,9 @@ const struct symbol_entry *symbol_table_owner(const struct symbol_table *table, 
 
 const struct symbol_entry *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
-	const uint32_t *slice = symbol_table_slice(table, address);
-
-	return slice ? symbol_table_owner(table, symbol_table_range(table, slice, address)) : NULL;
+	if (!table->slices)
+		return NULL;
+	return symbol_table_owner(table, symbol_table_range(table, symbol_table_slice(table, address), address));
 }
 
 static bool is_system_call_wrapper(const char *name)

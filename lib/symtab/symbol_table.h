@@ -25,10 +25,11 @@ struct symbol_table {
 	ARRAY(struct symbol_entry) entries;
 	ARRAY(char *) string_tables;
 	struct arena names;
-	uint64_t *starts; /* Of disjoint ranges, in order. Each reaches up to the next. */
+	/* Of disjoint ranges, in order. Each reaches up to the next, and the last is a gap. UINT64_MAX pads the end. */
+	uint64_t *starts;
 	uint32_t *owners; /* For each range, the first entry of its innermost symbol. */
 	size_t range_count;
-	/* The first range of each equal slice of the addresses, to shorten the search. */
+	/* The range that each equal slice of the addresses starts in. Two more give the last. NULL without ranges. */
 	uint32_t *slices;
 	size_t slice_count;
 	unsigned slice_shift;
@@ -45,30 +46,28 @@ bool symbol_table_own(pfa_context *context, struct symbol_table *table, char *st
 
 void symbol_table_finish(pfa_context *context, struct symbol_table *table);
 
-/* The slice of an address, or NULL outside the table. */
-static inline const uint32_t *symbol_table_slice(const struct symbol_table *table, uint64_t address)
+/* The slice of an address, in a table that has slices. All addresses outside the table share one. */
+ALWAYS_INLINE const uint32_t *symbol_table_slice(const struct symbol_table *table, uint64_t address)
 {
-	if (table->slice_count == 0 || address < table->starts[0])
-		return NULL;
+	const uint64_t below = -(uint64_t)(address < table->starts[0]);
+	const uint64_t index = (address - table->starts[0]) >> table->slice_shift | below;
 
-	uint64_t index = (address - table->starts[0]) >> table->slice_shift;
-
-	return index < table->slice_count ? &table->slices[index] : NULL;
+	return &table->slices[MIN(index, table->slice_count)];
 }
 
-/* The lowest range that an address of a slice can be in. The one before the slice's first can reach into it. */
-static inline size_t slice_first_range(const uint32_t *slice)
-{
-	return MAX(*slice, 1) - 1;
-}
+enum { RANGES_COMPARED_AT_ONCE = 4 };
 
-/* The number of the range that holds an address of that slice. */
+/* The number of the range that holds an address of that slice. Few slices have so many that they need a search. */
 ALWAYS_INLINE size_t symbol_table_range(const struct symbol_table *table, const uint32_t *slice, uint64_t address)
 {
-	size_t range = slice_first_range(slice);
+	const uint64_t *starts = table->starts;
+	size_t range = slice[0];
 
-	for (size_t count = slice[1] - range; count > 1; count -= count / 2)
-		range += table->starts[range + count / 2] <= address ? count / 2 : 0;
+	if (LIKELY(address < starts[range + RANGES_COMPARED_AT_ONCE]))
+		return range + (starts[range + 1] <= address) + (starts[range + 2] <= address) +
+		       (starts[range + 3] <= address);
+	for (size_t count = slice[1] - range + 1; count > 1; count -= count / 2)
+		range += starts[range + count / 2] <= address ? count / 2 : 0;
 	return range;
 }
 
