@@ -1,154 +1,31 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Counts samples. A sample costs a chain of reads that miss the processor's cache: its row's slot, its row, its
- * stack's slot and its stack. Samples are counted in batches, one step at a time, so that those waits overlap.
- */
+/* Takes samples from a session, and puts them into batches to be counted. */
 #include "histogram/count.h"
 
 #include "base/io.h"
+#include "histogram/batch.h"
 #include "histogram/count_branches.h"
 #include "histogram/filter.h"
+#include "session/plain_samples.h"
 
-enum { BATCH_SIZE = 32, BATCH_SITES = 1024, FEWEST_FRAMES_TO_KEEP_OPEN = 16 };
+#include <string.h>
 
-struct batched_sample {
-	struct group *group;
-	struct place *place;
-	struct row *row;
-	uint64_t period;
-	size_t first_site, site_count; /* In histogram->batch_sites. There are none if an open stack took them. */
-	struct fingerprint print;
-	bool is_new;
-	struct place leaf; /* What the first site points to, if its place is a copy. */
-};
+/* A batch of deep stacks ends early, so that its frames stay in the processor's cache. */
+enum { BATCH_FRAMES = 512 };
 
-/* A batch holds no reference, so it must be counted before anything can sweep the session. */
-struct batch {
-	struct batched_sample samples[BATCH_SIZE];
-	size_t count;
-};
-
-/* Only the sampled address of a new stack needs to be interned. False if memory ran out. */
-static bool intern_new_leaves(pfa_histogram *histogram, struct batch *batch)
-{
-	for (const struct batched_sample *sample = batch->samples; sample < batch->samples + batch->count; sample++) {
-		struct site *leaf = &histogram->batch_sites.items[sample->first_site];
-
-		if (!sample->is_new || leaf->place != &sample->leaf)
-			continue;
-		leaf->place = place_intern_like(&sample->leaf);
-		stack_store_prefetch_site(&histogram->stacks, *leaf);
-	}
-	return !histogram->context->exhausted;
-}
-
-static void count_stacks(pfa_histogram *histogram, struct batch *batch)
-{
-	struct stack_store *store = &histogram->stacks;
-	struct batched_sample *const end = batch->samples + batch->count;
-	const struct site *sites = histogram->batch_sites.items;
-
-	if (UNLIKELY(histogram->table_of_all_stacks))
-		histogram_copy_sorted_stacks(histogram);
-	for (struct batched_sample *sample = batch->samples; sample < end; sample++) {
-		sample->print = stack_fingerprint(store, sample->row, sites + sample->first_site, sample->site_count);
-		fingerprint_table_prefetch(&store->stack_indexes, sample->print);
-	}
-	for (struct batched_sample *sample = batch->samples; sample < end; sample++) {
-		const uint32_t index = fingerprint_table_find(&store->stack_indexes, sample->print);
-
-		sample->is_new = index == NO_INDEX;
-		if (!sample->is_new)
-			__builtin_prefetch(&store->stacks.items[index]);
-		else if (sites[sample->first_site].place == &sample->leaf)
-			place_intern_soon(&sample->leaf);
-	}
-	if (store->is_by_address && !intern_new_leaves(histogram, batch))
-		return;
-	for (const struct batched_sample *sample = batch->samples; sample < end; sample++)
-		stack_store_add(store, &histogram->rows, sample->print, sample->row, sites + sample->first_site,
-				sample->site_count, (struct weight){1, sample->period});
-}
-
-static void count_children(pfa_histogram *histogram, const struct batched_sample *sample)
-{
-	const struct site *sites = histogram->batch_sites.items + sample->first_site;
-	const uint64_t stack = rows_new_stack(&histogram->rows);
-	const struct weight weight = {1, sample->period};
-
-	/* A precise event's address can lie outside its own chain. */
-	rows_add_child(sample->row, stack, weight);
-	for (size_t i = 0; i < sample->site_count; i++)
-		rows_add_caller(&histogram->rows, sample->group, sites[i].place, stack, weight);
-}
-
-static void count_batch(pfa_histogram *histogram, struct batch *batch)
-{
-	struct batched_sample *const end = batch->samples + batch->count;
-
-	for (struct batched_sample *sample = batch->samples; sample < end; sample++) {
-		if (LIKELY(!sample->row))
-			sample->row = rows_own(&histogram->rows, sample->group, sample->place);
-		if (!histogram->keeps_stacks)
-			__builtin_prefetch(sample->row);
-	}
-	if (UNLIKELY(histogram->context->exhausted)) {
-		/* Some rows may be missing, and the call fails in any case. */
-	} else if (histogram->keeps_stacks) {
-		count_stacks(histogram, batch);
-	} else {
-		for (const struct batched_sample *sample = batch->samples; sample < end; sample++) {
-			weight_add(&sample->row->self, (struct weight){1, sample->period});
-			if (histogram->sums_children && sample->site_count > 0)
-				count_children(histogram, sample);
-		}
-	}
-	batch->count = histogram->batch_sites.count = 0;
-}
-
-ALWAYS_INLINE void copy_sites(pfa_histogram *histogram, const struct raw_stack *raw, struct batched_sample *batched)
-{
-	const size_t first = histogram->batch_sites.count, count = raw->count;
-
-	if (!array_reserve(histogram->context, &histogram->batch_sites, first + count))
-		return;
-
-	struct site *site = histogram->batch_sites.items + first;
-
-	for (const struct raw_frame *frame = raw->items, *end = frame + count; frame < end; frame++, site++) {
-		site->place = frame->place;
-		site->flags = frame->flags;
-	}
-	if (histogram->stack_precision == BY_ADDRESS && count > 0 && raw->items[0].place &&
-	    raw->items[0].place->is_copy) {
-		batched->leaf = *raw->items[0].place;
-		histogram->batch_sites.items[first].place =
-			histogram->keeps_stacks ? &batched->leaf : place_intern_like(&batched->leaf);
-	}
-	batched->first_site = first;
-	batched->site_count = count;
-	histogram->batch_sites.count += count;
-}
-
-/* Deep stacks share many frames with the one before. Shallow ones gain more from the batch. */
-ALWAYS_INLINE void batch_stack(pfa_histogram *histogram, const pfa_sample *sample, struct batched_sample *batched)
+static void batch_stack(pfa_histogram *histogram, const pfa_sample *sample)
 {
 	const struct raw_stack *raw = sample_raw_stack(sample, histogram->stack_precision == BY_FUNCTION);
-	struct row_set *rows = &histogram->rows;
+	struct raw_stack *frames = &histogram->batch_frames;
 
-	if (!histogram->sums_children || raw->count < FEWEST_FRAMES_TO_KEEP_OPEN || rows->inlines) {
-		copy_sites(histogram, raw, batched);
+	if (raw->count == 0 || !array_reserve(histogram->context, frames, frames->count + raw->count))
 		return;
-	}
 
-	struct place *leaf = raw->items[0].place;
+	struct raw_frame *leaf = memcpy(frames->items + frames->count, raw->items, raw->count * sizeof *raw->items);
 
-	if (histogram->stack_precision == BY_ADDRESS && leaf && leaf->is_copy)
-		leaf = place_intern_like(leaf);
-	if (UNLIKELY(leaf != batched->place) && !batched->row)
-		batched->row = rows_own(rows, batched->group, batched->place);
-	open_stacks_add(&histogram->open_stacks, rows, batched->group, raw, leaf, batched->row,
-			(struct weight){1, batched->period});
+	if (!raw->by_function && leaf->place && leaf->place->is_copy)
+		leaf->place = place_intern_like(leaf->place);
+	frames->count += raw->count;
 }
 
 ALWAYS_INLINE uint64_t counted_period(const pfa_histogram *histogram, const pfa_sample *sample)
@@ -166,12 +43,15 @@ static NEVER_INLINE bool is_filtered_out(pfa_histogram *histogram, const pfa_sam
 	return !passes;
 }
 
+ALWAYS_INLINE bool knows_all_events(const pfa_histogram *histogram, const pfa_session *session)
+{
+	return histogram->has_seen_sample && histogram->table_of_event.count == session->environment.events.count;
+}
+
 ALWAYS_INLINE void batch_sample(pfa_histogram *histogram, struct batch *batch, const pfa_sample *sample)
 {
-	const pfa_environment *environment = &sample->session->environment;
-
-	if (UNLIKELY(!histogram->has_seen_sample || histogram->table_of_event.count != environment->events.count)) {
-		histogram_learn_events(histogram, environment);
+	if (UNLIKELY(!knows_all_events(histogram, sample->session))) {
+		histogram_learn_events(histogram, &sample->session->environment);
 		histogram->has_seen_sample = true;
 	}
 	if (UNLIKELY(histogram->context->exhausted))
@@ -183,26 +63,21 @@ ALWAYS_INLINE void batch_sample(pfa_histogram *histogram, struct batch *batch, c
 	if (UNLIKELY(histogram->filter) && is_filtered_out(histogram, sample))
 		return;
 
-	struct batched_sample *batched = &batch->samples[batch->count];
+	struct group *group = group_of_sample(histogram, sample);
+	const struct weight weight = {1, counted_period(histogram, sample)};
 
-	batched->group = group_of_sample(histogram, sample);
-	if (UNLIKELY(!batched->group))
+	if (UNLIKELY(!group))
 		return;
-	batched->first_site = batched->site_count = 0;
-	batched->period = counted_period(histogram, sample);
-	if (UNLIKELY(histogram->needed_parent) && !batched->group->values[histogram->needed_parent->slot].symbol) {
-		count_as_filtered(histogram, sample, (struct weight){1, batched->period});
+	if (UNLIKELY(histogram->needed_parent) && !group->values[histogram->needed_parent->slot].symbol) {
+		count_as_filtered(histogram, sample, weight);
 		return;
 	}
-	batched->place = sample_place(sample, histogram->sample_precision);
-	count_square(histogram, batched->group, batched->period);
-	batched->row = UNLIKELY(!batched->place && histogram->sample_precision == BY_ADDRESS)
-			       ? rows_of_stray_address(&histogram->rows, batched->group, sample->ip)
-			       : NULL;
-	rows_prefetch_own(batched->group, batched->place);
-	if (histogram->keeps_stacks || histogram->sums_children)
-		batch_stack(histogram, sample, batched);
-	batch->count++;
+	count_square(histogram, group, weight.period);
+	batch_set(histogram, batch, batch->count, group, sample_place(sample, histogram->sample_precision), sample->ip,
+		  weight);
+	if (histogram_uses_stacks(histogram))
+		batch_stack(histogram, sample);
+	batch->bounds[++batch->count] = histogram->batch_frames.count;
 }
 
 pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample, pfa_error *error)
@@ -213,28 +88,81 @@ pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample,
 		return fail_null(error);
 	if (UNLIKELY(sample->session->context != histogram->context))
 		return fail(error, PFA_ERROR_ARGUMENT, "the sample is of another session than the histogram");
-	batch.count = 0;
+	batch_start(histogram, &batch);
 	batch_sample(histogram, &batch, sample);
-	count_batch(histogram, &batch);
+	batch_count(histogram, &batch);
 	return context_status(histogram->context, error);
+}
+
+/* Whether a sample's event, thread, address, period and stack are all that it needs. */
+static bool takes_plain_samples(const pfa_histogram *histogram)
+{
+	return !histogram->filter && !histogram->needed_parent && !histogram->rows.keys.varies_within_thread &&
+	       !(histogram->flags & (PFA_HISTOGRAM_BRANCHES | PFA_HISTOGRAM_BY_WEIGHT));
+}
+
+ALWAYS_INLINE struct group *group_of_plain(pfa_histogram *histogram, pfa_session *session,
+					   const struct plain_sample *plain)
+{
+	const pfa_thread *thread = plain->thread;
+	const uint32_t table = histogram->table_of_event.items[plain->event->public.index];
+	struct group *group = rows_recall_group(&histogram->rows, table, thread->pid, thread->tid, thread->comm);
+
+	return LIKELY(group)
+		       ? group
+		       : rows_extract_group(&histogram->rows, table, plain_sample_decode(session, plain), thread->comm);
+}
+
+/* Does what batch_sample() would do with each of the plain samples that come next. */
+static void batch_plain_samples(pfa_histogram *histogram, struct batch *batch, pfa_session *session)
+{
+	const enum precision of_samples = histogram->sample_precision;
+	const enum precision finest = histogram_uses_stacks(histogram) ? histogram->stack_precision : of_samples;
+	struct place *leaves[LARGEST_BATCH];
+	struct plain_run run;
+
+	session_pull_plain(session, &run);
+	resolve_cached_batch(&session->sampled_places, run.addresses, run.count, finest, leaves);
+	for (size_t i = 0; i < run.count; i++) {
+		struct group *group = group_of_plain(histogram, session, &run.samples[i]);
+		struct place *place = of_samples == BY_NOTHING ? NULL : leaves[i];
+
+		if (UNLIKELY(!group))
+			return;
+		if (of_samples != finest && place)
+			place = place_of_function(place);
+		count_square(histogram, group, run.samples[i].period);
+		batch_set(histogram, batch, i, group, place, run.addresses[i].address,
+			  (struct weight){1, run.samples[i].period});
+	}
+	batch->count = run.count;
+	histogram->batch_frames.by_function = finest == BY_FUNCTION;
+	if (histogram_uses_stacks(histogram))
+		plain_run_append_stacks(session, &run, leaves, &histogram->batch_frames, batch->bounds);
 }
 
 /* PFA_OK after a batch of samples, else the status of the pull that gave none. */
 static pfa_status add_batch(pfa_histogram *histogram, pfa_session *session, pfa_error *error)
 {
 	/* A live session sweeps inside a pull. */
-	const size_t size = session->environment.flags & PFA_ENVIRONMENT_LIVE ? 1 : BATCH_SIZE;
+	const size_t most_pulls = session->environment.flags & PFA_ENVIRONMENT_LIVE ? 1 : LARGEST_BATCH;
+	const bool takes_plain = takes_plain_samples(histogram);
 	pfa_status status = PFA_OK;
 	const pfa_sample *sample;
 	struct batch batch;
 
-	batch.count = 0;
-	for (size_t i = 0; i < size && histogram->batch_sites.count < BATCH_SITES; i++) {
+	batch_start(histogram, &batch);
+	if (takes_plain && knows_all_events(histogram, session) && !histogram->context->exhausted)
+		batch_plain_samples(histogram, &batch, session);
+	for (size_t left = batch.count > 0 ? 0 : most_pulls; left > 0 && histogram->batch_frames.count < BATCH_FRAMES;
+	     left--) {
 		if ((status = pfa_session_next_sample(session, &sample, error)) != PFA_OK)
 			break;
 		batch_sample(histogram, &batch, sample);
+		if (takes_plain && sample_is_of_plain_event(sample))
+			break;
 	}
-	count_batch(histogram, &batch);
+	batch_count(histogram, &batch);
 	return histogram->context->exhausted ? fail_memory(error) : status;
 }
 

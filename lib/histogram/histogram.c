@@ -19,7 +19,6 @@ static void choose_precision(pfa_histogram *histogram)
 
 	histogram->sample_precision = uses_stacks && keys->precision == BY_OBJECT ? BY_FUNCTION : keys->precision;
 	histogram->stack_precision = histogram_uses_lines(histogram) ? BY_ADDRESS : MAX(keys->precision, BY_FUNCTION);
-	histogram->stacks.is_by_address = histogram->stack_precision == BY_ADDRESS;
 	histogram->rows.inlines = histogram->flags & PFA_HISTOGRAM_INLINES;
 	/* Inlined functions then have rows of their own for their lines. */
 	histogram->rows.own_outer_line = histogram->rows.inlines && histogram_shows_callers(histogram) &&
@@ -139,7 +138,7 @@ void pfa_histogram_put(pfa_histogram *histogram)
 	}
 	free(histogram->tables.items);
 	free(histogram->table_of_event.items);
-	free(histogram->batch_sites.items);
+	free(histogram->batch_frames.items);
 	free(histogram->adopted.items);
 	fingerprint_table_exit(&histogram->adopted_indexes);
 	free(histogram->recent_branches);

@@ -55,7 +55,7 @@ struct pfa_histogram {
 	struct row_set rows;
 	struct stack_store stacks;
 	struct open_stacks open_stacks;
-	ARRAY(struct site) batch_sites; /* See count.c. */
+	struct raw_stack batch_frames; /* Several stacks, one after another; see histogram/batch.h. */
 	/* What the places of other contexts became here, until the next decay. See own_sample.c. */
 	ARRAY(struct place *) adopted;
 	struct fingerprint_table adopted_indexes;
@@ -98,6 +98,11 @@ static inline struct place *histogram_adopt_place(const pfa_histogram *histogram
 	struct place *place = dso_table_adopt_place(histogram->dsos, foreign, histogram_uses_lines(histogram));
 
 	return place && precision <= BY_FUNCTION ? place_of_function(place) : place;
+}
+
+static inline bool histogram_uses_stacks(const pfa_histogram *histogram)
+{
+	return histogram->keeps_stacks || histogram->sums_children;
 }
 
 static inline bool histogram_shows_callers(const pfa_histogram *histogram)

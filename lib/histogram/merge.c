@@ -108,18 +108,18 @@ static struct row *merge_row(struct merge *merge, const struct row *original)
 	return row;
 }
 
-static struct site adopt_site(const struct merge *merge, struct site site)
+static struct raw_frame adopt_site(const struct merge *merge, struct site site)
 {
 	if (merge->foreign)
 		site.place = histogram_adopt_place(merge->into, site.place, merge->into->stack_precision);
-	return site;
+	return (struct raw_frame){.place = site.place, .flags = site.flags};
 }
 
 static void merge_stacks(struct merge *merge)
 {
 	pfa_histogram *into = merge->into;
 	const struct stack_store *store = &merge->from->stacks;
-	struct site *adopted = allocate_array(into->context, store->sites.count, sizeof *adopted);
+	struct raw_frame *adopted = allocate_array(into->context, store->sites.count, sizeof *adopted);
 
 	if (into->table_of_all_stacks)
 		histogram_copy_sorted_stacks(into);
@@ -132,15 +132,15 @@ static void merge_stacks(struct merge *merge)
 		struct row *row = copy_of(merge, stack->row);
 
 		if ((!row && !(row = merge_row(merge, stack->row))) ||
-		    !array_reserve(into->context, &into->batch_sites, length))
+		    !array_reserve(into->context, &into->batch_frames, length))
 			break;
 
-		struct site *sites = into->batch_sites.items;
+		struct raw_frame *frames = into->batch_frames.items;
 
 		for (size_t frame = 0; frame < length; frame++)
-			sites[frame] = adopted[numbers[frame]];
-		stack_store_add(&into->stacks, &into->rows, stack_fingerprint(&into->stacks, row, sites, length), row,
-				sites, length, stack->weight);
+			frames[frame] = adopted[numbers[frame]];
+		stack_store_add(&into->stacks, &into->rows, stack_fingerprint(row, frames, length), row, frames, length,
+				stack->weight);
 	}
 	free(adopted);
 }

@@ -1,4 +1,5 @@
 library_sources += files(
+  'batch.c',
   'call_graph.c',
   'call_paths.c',
   'call_tree.c',

@@ -33,29 +33,27 @@ ALWAYS_INLINE struct open_frame open_frame(struct row_set *rows, struct group *g
 	return (struct open_frame){.place = place, .row = was_open ? NULL : row};
 }
 
-void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct group *group, const struct raw_stack *raw,
-		     struct place *leaf, struct row *own, struct weight weight)
+void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct group *group,
+		     const struct raw_frame *stack, size_t count, struct row *own, struct weight weight)
 {
-	struct open_stack *stack = &stacks->slots[group->number % OPEN_STACKS];
-	const size_t count = raw->count;
+	struct open_stack *open = &stacks->slots[group->number % OPEN_STACKS];
 
-	if (count == 0 || !array_reserve(rows->context, &stack->frames, count))
+	if (!array_reserve(rows->context, &open->frames, count))
 		return;
 
-	struct open_frame *const frames = stack->frames.items;
-	const struct raw_frame *const root = &raw->items[count - 1];
-	const size_t comparable = stack->group == group ? MIN(stack->frames.count, count - 1) : 0;
+	struct open_frame *const frames = open->frames.items;
+	const struct raw_frame *const root = &stack[count - 1];
+	const size_t comparable = open->group == group ? MIN(open->frames.count, count) : 0;
 	size_t depth = 0;
 
 	while (depth < comparable && frames[depth].place == (root - depth)->place)
 		depth++;
-	close_frames(stack, depth);
-	for (; depth < count - 1; depth++)
+	close_frames(open, depth);
+	for (; depth < count; depth++)
 		frames[depth] = open_frame(rows, group, (root - depth)->place);
-	frames[depth] = open_frame(rows, group, leaf);
-	frames[depth].weight = weight;
-	stack->frames.count = count;
-	stack->group = group;
+	weight_add(&frames[count - 1].weight, weight);
+	open->frames.count = count;
+	open->group = group;
 	if (UNLIKELY(own) && !own->is_open)
 		weight_add(&own->children, weight);
 }

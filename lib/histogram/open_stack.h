@@ -27,11 +27,11 @@ struct open_stacks {
 };
 
 /*
- * Counts a stack of `group` whose leaf has the interned place `leaf`. `own` is the sample's row where that is not the
- * leaf's, else NULL. Inlined calls must not be frames of their own.
+ * Counts a stack of `group`, which has at least one frame. `own` is the sample's row if that may not be the first
+ * frame's, else NULL. Inlined calls must not be frames of their own.
  */
-void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct group *group, const struct raw_stack *raw,
-		     struct place *leaf, struct row *own, struct weight weight);
+void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct group *group,
+		     const struct raw_frame *stack, size_t count, struct row *own, struct weight weight);
 
 /* Moves all weight to the rows. It is due before their children totals are read, and before any row can go. */
 void open_stacks_close(struct open_stacks *stacks);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Counts samples that the caller made, whose stacks can be of any context. */
 #include "base/sized.h"
-#include "histogram/histogram.h"
+#include "histogram/batch.h"
 #include "stack/stack.h"
 
 #include <string.h>
@@ -82,47 +82,30 @@ static struct group *group_of_own(pfa_histogram *histogram, uint32_t table, cons
 static void count_own(pfa_histogram *histogram, uint32_t table, const pfa_own_sample *own)
 {
 	const struct weight weight = {own->samples ? own->samples : 1, own->period};
-	const bool uses_stacks = histogram->keeps_stacks || histogram->sums_children;
-	struct row_set *rows = &histogram->rows;
 	size_t count;
 	const struct raw_frame *frames = stack_frames(own->stack, &count);
 	struct group *group = group_of_own(histogram, table, own);
 	struct place *leaf = count > 0 ? own_place(histogram, frames[0].place, histogram->sample_precision) : NULL;
+	struct batch batch;
 
-	if (!group || !array_reserve(histogram->context, &histogram->batch_sites, count + 1))
+	batch_start(histogram, &batch);
+	if (!group || !array_reserve(histogram->context, &histogram->batch_frames, count + 1))
 		return;
 
-	struct row *row = !leaf && count > 0 && histogram->sample_precision == BY_ADDRESS
-				  ? rows_of_stray_address(rows, group, frames[0].address)
-				  : rows_own(rows, group, leaf);
-	struct site *sites = histogram->batch_sites.items;
+	struct raw_frame *own_frames = histogram->batch_frames.items;
 
 	/* As in a recording, a stack has at least one frame. */
-	sites[0] = (struct site){0};
-	for (size_t i = 0; uses_stacks && i < count; i++)
-		sites[i] = (struct site){own_place(histogram, frames[i].place, histogram->stack_precision),
-					 frames[i].flags};
-	count = MAX(count, 1);
-	if (histogram->context->exhausted)
-		return;
+	own_frames[0] = (struct raw_frame){0};
+	for (size_t i = 0; histogram_uses_stacks(histogram) && i < count; i++)
+		own_frames[i] =
+			(struct raw_frame){.place = own_place(histogram, frames[i].place, histogram->stack_precision),
+					   .flags = frames[i].flags};
 	/* The samples that make up the weight are taken to be equal. */
 	histogram->tables.items[table]->period_squares +=
 		(double)weight.period * (double)weight.period / (double)weight.samples;
-	if (histogram->keeps_stacks) {
-		stack_store_add(&histogram->stacks, rows, stack_fingerprint(&histogram->stacks, row, sites, count), row,
-				sites, count, weight);
-		return;
-	}
-	weight_add(&row->self, weight);
-	if (!histogram->sums_children)
-		return;
-
-	const uint64_t stack = rows_new_stack(rows);
-
-	/* The row of an address outside every map is not that of its frame. */
-	rows_add_child(row, stack, weight);
-	for (size_t i = 0; i < count; i++)
-		rows_add_caller(rows, group, sites[i].place, stack, weight);
+	batch_set(histogram, &batch, 0, group, leaf, count > 0 ? frames[0].address : 0, weight);
+	batch.bounds[++batch.count] = MAX(count, 1);
+	batch_count(histogram, &batch);
 }
 
 static pfa_status find_table(pfa_histogram *histogram, const char *name, uint32_t *table, pfa_error *error)

@@ -141,7 +141,7 @@ struct group *rows_extract_group(struct row_set *set, uint32_t table, const pfa_
 	struct group *group = rows_intern_group(set, table, values);
 
 	if (!set->keys.varies_within_thread)
-		*rows_recent_group(set, table, sample) =
+		*rows_recent_group(set, table, sample->tid) =
 			(struct recent_group){comm, sample->pid, sample->tid, table, group};
 	return group;
 }

@@ -69,21 +69,29 @@ bool rows_hold_object(struct row_set *set, pfa_dso *dso);
 
 struct group *rows_extract_group(struct row_set *set, uint32_t table, const pfa_sample *sample, struct text *comm);
 
-ALWAYS_INLINE struct recent_group *rows_recent_group(struct row_set *set, uint32_t table, const pfa_sample *sample)
+ALWAYS_INLINE struct recent_group *rows_recent_group(struct row_set *set, uint32_t table, int32_t tid)
 {
-	return &set->recent_groups[((uint32_t)sample->tid + 17 * table) % RECENT_GROUPS];
+	return &set->recent_groups[((uint32_t)tid + 17 * table) % RECENT_GROUPS];
+}
+
+/* The group that the last sample of a thread and event had, or NULL if it has to be extracted. */
+ALWAYS_INLINE struct group *rows_recall_group(struct row_set *set, uint32_t table, int32_t pid, int32_t tid,
+					      const struct text *comm)
+{
+	const struct recent_group *recent = rows_recent_group(set, table, tid);
+
+	return LIKELY(recent->tid == tid && recent->comm == comm && recent->pid == pid && recent->table == table)
+		       ? recent->group
+		       : NULL;
 }
 
 /* The group of a sample, whose thread then had the name `comm`. */
 ALWAYS_INLINE struct group *rows_group_of(struct row_set *set, uint32_t table, const pfa_sample *sample,
 					  struct text *comm)
 {
-	const struct recent_group *recent = rows_recent_group(set, table, sample);
+	struct group *group = rows_recall_group(set, table, sample->pid, sample->tid, comm);
 
-	if (LIKELY(recent->group && recent->tid == sample->tid && recent->comm == comm && recent->pid == sample->pid &&
-		   recent->table == table))
-		return recent->group;
-	return rows_extract_group(set, table, sample, comm);
+	return LIKELY(group) ? group : rows_extract_group(set, table, sample, comm);
 }
 
 /* The row of an address outside every map, which is not remembered. */

@@ -2,23 +2,23 @@
 #include "histogram/stack_store.h"
 
 /* NO_INDEX if memory ran out. */
-static uint32_t number_site(struct stack_store *store, struct row_set *rows, struct site site)
+static uint32_t number_site(struct stack_store *store, struct row_set *rows, const struct raw_frame *frame)
 {
-	const struct fingerprint print = {hash_number(site_word(site)), 0};
+	const struct fingerprint print = site_fingerprint(frame);
 	const uint32_t number = fingerprint_table_find(&store->site_numbers, print);
 
 	if (LIKELY(number != NO_INDEX))
 		return number;
-	if ((site.place && !rows_hold_object(rows, site.place->dso)) ||
+	if ((frame->place && !rows_hold_object(rows, frame->place->dso)) ||
 	    !array_reserve(rows->context, &store->sites, store->sites.count + 1) ||
 	    !fingerprint_table_insert(rows->context, &store->site_numbers, print, store->sites.count))
 		return NO_INDEX;
-	store->sites.items[store->sites.count] = site;
+	store->sites.items[store->sites.count] = (struct site){frame->place, frame->flags};
 	return (uint32_t)store->sites.count++;
 }
 
 void stack_store_add(struct stack_store *store, struct row_set *rows, struct fingerprint print, struct row *row,
-		     const struct site *sites, size_t count, struct weight weight)
+		     const struct raw_frame *frames, size_t count, struct weight weight)
 {
 	const uint32_t index = fingerprint_table_find(&store->stack_indexes, print);
 	const size_t first = store->numbers.count;
@@ -31,7 +31,7 @@ void stack_store_add(struct stack_store *store, struct row_set *rows, struct fin
 	    !array_reserve(rows->context, &store->stacks, store->stacks.count + 1))
 		return;
 	for (size_t i = 0; i < count; i++) {
-		store->numbers.items[first + i] = number_site(store, rows, sites[i]);
+		store->numbers.items[first + i] = number_site(store, rows, &frames[i]);
 		if (store->numbers.items[first + i] == NO_INDEX)
 			return;
 	}

@@ -27,51 +27,42 @@ struct stack_store {
 	ARRAY(uint32_t) numbers;
 	ARRAY(struct site) sites;
 	struct fingerprint_table stack_indexes, site_numbers;
-	bool is_by_address; /* A new stack's leaf may then be a place that is not interned yet. */
 };
 
 /* Places are aligned to 8 and larger than the flags, so a sum tells both. */
-ALWAYS_INLINE uint64_t site_word(struct site site)
+ALWAYS_INLINE uint64_t site_word(const struct raw_frame *frame)
 {
-	return (uintptr_t)site.place + site.flags;
+	return (uintptr_t)frame->place + frame->flags;
 }
 
-/* The same for a place that may be a copy. */
-ALWAYS_INLINE uint64_t leaf_word(struct site site)
+ALWAYS_INLINE struct fingerprint site_fingerprint(const struct raw_frame *frame)
 {
-	const struct place *place = site.place;
-
-	if (!place)
-		return site.flags;
-
-	const uintptr_t owner = place->fixed && place->symbol ? (uintptr_t)place->symbol : (uintptr_t)place->dso;
-
-	return hash_number(owner + (uint64_t)2 * site.flags + place->by_address) + place->offset;
+	return (struct fingerprint){hash_number(site_word(frame)), 0};
 }
 
-/* The row is part of a stack's identity, and through it the value of every key. */
-ALWAYS_INLINE struct fingerprint stack_fingerprint(const struct stack_store *store, const struct row *row,
-						   const struct site *sites, size_t count)
+/* The row is part of a stack's identity, and through it the value of every key. Addresses are not. */
+ALWAYS_INLINE struct fingerprint stack_fingerprint(const struct row *row, const struct raw_frame *frames, size_t count)
 {
 	struct fingerprint print = fingerprint_start((uintptr_t)row);
 
-	if (count > 0)
-		print = fingerprint_extend(print, store->is_by_address ? leaf_word(sites[0]) : site_word(sites[0]));
-	for (size_t i = 1; i < count; i++)
-		print = fingerprint_extend(print, site_word(sites[i]));
+	for (size_t i = 0; i < count; i++)
+		print = fingerprint_extend(print, site_word(&frames[i]));
 	return print;
 }
 
-/* Hints that a new stack with this site will be added. */
-ALWAYS_INLINE void stack_store_prefetch_site(const struct stack_store *store, struct site site)
+/* Hints that a new stack will be added. Its outer sites are mostly those of other recent stacks. */
+ALWAYS_INLINE void stack_store_prefetch_sites(const struct stack_store *store, const struct raw_frame *frames,
+					      size_t count)
 {
-	fingerprint_table_prefetch(&store->site_numbers, (struct fingerprint){hash_number(site_word(site)), 0});
+	enum { INNER_SITES = 4 };
+
+	for (size_t i = 0; i < MIN(count, INNER_SITES); i++)
+		fingerprint_table_prefetch(&store->site_numbers, site_fingerprint(&frames[i]));
 }
 
-/* Adds `weight` to the stack that has this fingerprint, which is stored if it is new. Its places must then be interned.
- */
+/* Adds `weight` to the stack that has this fingerprint, which is stored if it is new. Its places are interned. */
 void stack_store_add(struct stack_store *store, struct row_set *rows, struct fingerprint print, struct row *row,
-		     const struct site *sites, size_t count, struct weight weight);
+		     const struct raw_frame *frames, size_t count, struct weight weight);
 
 static inline size_t stack_store_length(const struct stack_store *store, size_t index)
 {

@@ -34,13 +34,22 @@ static inline pfa_thread *machine_find_thread(const struct machine *machine, int
 
 pfa_thread *machine_intern_thread(struct machine *machine, int32_t pid, int32_t tid);
 
+/* Lends the thread if it is known by both numbers, which changes nothing. Else NULL. */
+ALWAYS_INLINE pfa_thread *machine_known_thread(struct machine *machine, int32_t pid, int32_t tid)
+{
+	pfa_thread **recent = &machine->recent[(uint32_t)tid % RECENT_THREADS];
+
+	if (UNLIKELY(!*recent || (*recent)->tid != tid))
+		*recent = machine_find_thread(machine, tid);
+	return LIKELY(*recent && (*recent)->pid == pid) ? *recent : NULL;
+}
+
 /* Lends the thread, which is made at its first mention. NULL if memory ran out. */
 ALWAYS_INLINE pfa_thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
 {
-	pfa_thread *thread = machine->recent[(uint32_t)tid % RECENT_THREADS];
+	pfa_thread *thread = machine_known_thread(machine, pid, tid);
 
-	return LIKELY(thread && thread->tid == tid && thread->pid == pid) ? thread
-									  : machine_intern_thread(machine, pid, tid);
+	return LIKELY(thread) ? thread : machine_intern_thread(machine, pid, tid);
 }
 
 /* A task that was already running does not get its parent's maps, as its own follow. */

@@ -4,6 +4,12 @@
 #include "process/map_index.h"
 #include "process/map_tree.h"
 
+static void start_generation(pfa_maps *maps)
+{
+	maps->generation = context_new_id(maps->context);
+	maps->salt = hash_number(maps->generation);
+}
+
 static pfa_maps *maps_new(pfa_context *context, bool from_session)
 {
 	pfa_maps *maps = allocate(context, sizeof *maps);
@@ -12,7 +18,7 @@ static pfa_maps *maps_new(pfa_context *context, bool from_session)
 		return NULL;
 	refcount_init(&maps->refs, "maps");
 	maps->context = pfa_context_get(context);
-	maps->generation = context_new_id(context);
+	start_generation(maps);
 	maps->from_session = from_session;
 	return maps;
 }
@@ -93,7 +99,7 @@ static void place(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset,
 
 	maps->recent = (struct recent_maps){0};
 	map_index_drop(maps);
-	maps->generation = context_new_id(maps->context);
+	start_generation(maps);
 	if (!maps->context->exhausted)
 		map_tree_replace(maps->context, &maps->root, first ? first->start : start, end, pieces);
 	for (size_t i = 0; i < LENGTH_OF(pieces); i++)
@@ -122,7 +128,7 @@ void maps_set_jit(pfa_maps **maps, pfa_dso *jit)
 	pfa_dso_get(jit);
 	pfa_dso_put((*maps)->jit);
 	(*maps)->jit = jit;
-	(*maps)->generation = context_new_id((*maps)->context);
+	start_generation(*maps);
 }
 
 pfa_status pfa_maps_add(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso, pfa_error *error)

@@ -27,6 +27,7 @@ struct pfa_maps {
 	pfa_context *context;
 	/* Never reused, and changed with the contents, so it can key a cache that holds no reference. */
 	uint64_t generation;
+	uint64_t salt; /* A seeded hash of the generation. */
 	struct map_node *root;
 	struct recent_maps recent;
 	struct map_index *index; /* See process/map_index.h. */

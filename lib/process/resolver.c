@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "process/resolver.h"
 
+#include <string.h>
+
 /* The place of an address in `map`, which may be NULL, as if that held no generated code. */
 ALWAYS_INLINE void place_in_map(const pfa_map *map, uint64_t address, struct place *place)
 {
@@ -26,7 +28,8 @@ void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *plac
 	place_fix_name(place, time);
 }
 
-/* False if it has to wait its turn: generated code is looked up in its process's list, which may have yet to be read. */
+/* False if it has to wait its turn: generated code is looked up in its process's list, which may have yet to be read.
+ */
 static NEVER_INLINE bool resolve_generated_early(struct lookup *lookup)
 {
 	pfa_maps *maps = lookup->maps;
@@ -59,17 +62,72 @@ void resolve_batch(struct lookup *lookups, size_t count)
 	places_find_symbols(unnamed, unnamed_count);
 }
 
+ALWAYS_INLINE struct place *remember(struct place_cache_entry *entry, pfa_maps *maps, uint64_t address,
+				     struct place *resolved, enum precision precision)
+{
+	struct place *place = resolved_place(resolved, precision);
+
+	/* Addresses in no map are mostly the noise at the end of a broken chain, and must not crowd the others out. */
+	if ((place || (!resolved->dso && !entry->place)) && !name_can_change(maps, address))
+		*entry = (struct place_cache_entry){place_cache_salt(maps, precision) + address, place};
+	return place;
+}
+
 struct place *place_cache_fill(struct place_cache_entry *entry, pfa_maps *maps, uint64_t address, uint64_t time,
-			       bool by_function)
+			       enum precision precision)
 {
 	struct place resolved;
 
 	resolve(maps, address, time, &resolved);
+	return remember(entry, maps, address, &resolved, precision);
+}
 
-	struct place *place = resolved_place(&resolved, by_function ? BY_FUNCTION : BY_ADDRESS);
+/* Sets the places that the cache has. Lists the positions of the others, and returns their number. */
+ALWAYS_INLINE size_t find_cached(struct place_cache *cache, const struct timed_address *addresses, size_t count,
+				 enum precision precision, struct place **places, uint8_t missed[LARGEST_BATCH])
+{
+	size_t missed_count = 0;
 
-	/* Addresses in no map are mostly the noise at the end of a broken chain, and must not crowd the others out. */
-	if ((place || (!resolved.dso && !entry->place)) && !name_can_change(maps, address))
-		*entry = (struct place_cache_entry){place_cache_salt(maps, by_function) + address, place};
-	return place;
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t key = place_cache_salt(addresses[i].maps, precision) + addresses[i].address;
+		const struct place_cache_entry *entry = place_cache_entry(cache, key);
+
+		places[i] = entry->place;
+		missed[missed_count] = (uint8_t)i;
+		missed_count += entry->key != key;
+	}
+	return missed_count;
+}
+
+void resolve_cached_batch(struct place_cache *cache, const struct timed_address *addresses, size_t count,
+			  enum precision precision, struct place **places)
+{
+	struct lookup lookups[LARGEST_BATCH];
+	uint8_t missed[LARGEST_BATCH];
+
+	if (precision == BY_NOTHING) {
+		memset(places, 0, count * sizeof(struct place *));
+		return;
+	}
+
+	const size_t missed_count = find_cached(cache, addresses, count, precision, places, missed);
+
+	for (size_t i = 0; i < missed_count; i++) {
+		lookups[i].maps = addresses[missed[i]].maps;
+		lookups[i].address = addresses[missed[i]].address;
+	}
+	resolve_batch(lookups, missed_count);
+	for (size_t i = 0; precision == BY_ADDRESS && i < missed_count; i++) {
+		if (lookups[i].generation != 0 && lookups[i].place.dso)
+			place_intern_soon(&lookups[i].place);
+	}
+	for (size_t i = 0; i < missed_count; i++) {
+		struct lookup *lookup = &lookups[i];
+		const uint64_t key = place_cache_salt(lookup->maps, precision) + lookup->address;
+
+		if (UNLIKELY(lookup->generation == 0))
+			resolve(lookup->maps, lookup->address, addresses[missed[i]].time, &lookup->place);
+		places[missed[i]] = remember(place_cache_entry(cache, key), lookup->maps, lookup->address,
+					     &lookup->place, precision);
+	}
 }

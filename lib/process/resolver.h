@@ -5,9 +5,9 @@
 #include "process/maps.h"
 
 /*
- * The one way from an address to a place. Addresses come in two kinds. Those of calls and branches repeat, so
- * resolve_cached() remembers them. Sampled addresses seldom do, so resolve_batch() works on many at once, and their
- * misses in the processor's cache overlap. `time` only matters for generated code.
+ * The one way from an address to a place. resolve_cached() remembers addresses, as those of calls and branches repeat.
+ * Many sampled addresses do not, so they are resolved in batches, in which the misses in the processor's cache
+ * overlap. `time` only matters for generated code.
  */
 
 /* How finely addresses are told apart. Below BY_ADDRESS one place stands for many, so that few are interned. */
@@ -60,9 +60,9 @@ struct place_cache {
 };
 
 /* An address plus this is its key. It is seeded, so keys of different maps meet once in 2^64, whatever the input. */
-ALWAYS_INLINE uint64_t place_cache_salt(const pfa_maps *maps, bool by_function)
+ALWAYS_INLINE uint64_t place_cache_salt(const pfa_maps *maps, enum precision precision)
 {
-	return hash_number(2 * maps->generation + by_function);
+	return maps->salt * (2 * (uint64_t)precision + 1);
 }
 
 ALWAYS_INLINE struct place_cache_entry *place_cache_entry(struct place_cache *cache, uint64_t key)
@@ -71,25 +71,34 @@ ALWAYS_INLINE struct place_cache_entry *place_cache_entry(struct place_cache *ca
 }
 
 struct place *place_cache_fill(struct place_cache_entry *entry, pfa_maps *maps, uint64_t address, uint64_t time,
-			       bool by_function);
+			       enum precision precision);
 
 /* resolve_cached() for a loop that has worked out the salt once. */
 ALWAYS_INLINE struct place *resolve_salted(struct place_cache *cache, uint64_t salt, pfa_maps *maps, uint64_t address,
-					   uint64_t time, bool by_function)
+					   uint64_t time, enum precision precision)
 {
 	struct place_cache_entry *entry = place_cache_entry(cache, salt + address);
 
 	if (LIKELY(entry->key == salt + address))
 		return entry->place;
-	return place_cache_fill(entry, maps, address, time, by_function);
+	return place_cache_fill(entry, maps, address, time, precision);
 }
 
-/* Lends the interned place of an address, or of its function. NULL outside every map, or if memory ran out. */
+/* Lends what resolved_place() would give. */
 ALWAYS_INLINE struct place *resolve_cached(struct place_cache *cache, pfa_maps *maps, uint64_t address, uint64_t time,
-					   bool by_function)
+					   enum precision precision)
 {
-	return resolve_salted(cache, place_cache_salt(maps, by_function), maps, address, time, by_function);
+	return resolve_salted(cache, place_cache_salt(maps, precision), maps, address, time, precision);
 }
+
+struct timed_address {
+	pfa_maps *maps;
+	uint64_t address, time;
+};
+
+/* resolve_cached() for up to LARGEST_BATCH addresses. Those that the cache lacks are resolved together. */
+void resolve_cached_batch(struct place_cache *cache, const struct timed_address *addresses, size_t count,
+			  enum precision precision, struct place **places);
 
 /* Fills a caller's location. `maps` is NULL where the address belongs to no known address space. */
 pfa_status location_fill(pfa_location *location, pfa_maps *maps, uint64_t address, uint64_t time, pfa_error *error);

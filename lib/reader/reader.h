@@ -59,6 +59,12 @@ ALWAYS_INLINE const struct record *reader_ahead(const struct reader *reader, siz
 	return reader->next;
 }
 
+/* Passes over the first of those records, which the caller has dealt with. */
+ALWAYS_INLINE void reader_skip(struct reader *reader, size_t count)
+{
+	reader->next += count;
+}
+
 /* Call it before changing the environment for any cause but a tool record. It lasts until the next batch. */
 void reader_pause_workers(struct reader *reader);
 

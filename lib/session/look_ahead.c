@@ -40,7 +40,7 @@ static void prefetch_callers(pfa_session *session)
 	const struct look_ahead *ahead = &session->look_ahead;
 	const struct event *event = session->sample.layout;
 	struct place_cache *cache = &session->stacks->places;
-	const bool by_function = session->raw_stack.by_function;
+	const enum precision precision = raw_stack_precision(&session->raw_stack);
 	/* A chain starts with its length, a marker and the sampled address. */
 	const size_t first = event->fixed_sample_size + 3 * sizeof(uint64_t);
 	size_t available;
@@ -54,7 +54,7 @@ static void prefetch_callers(pfa_session *session)
 		if (!ahead->lookups[i].maps)
 			continue;
 
-		const uint64_t salt = place_cache_salt(ahead->lookups[i].maps, by_function);
+		const uint64_t salt = place_cache_salt(ahead->lookups[i].maps, precision);
 
 		for (size_t at = first; at + sizeof(uint64_t) <= end; at += sizeof(uint64_t))
 			__builtin_prefetch(place_cache_entry(cache, salt + load_u64(record->bytes + at, false) - 1));

@@ -4,6 +4,7 @@ library_sources += files(
   'held_sample.c',
   'look_ahead.c',
   'off_cpu.c',
+  'plain_samples.c',
   'pull.c',
   'records.c',
   'sample.c',

@@ -22,13 +22,8 @@ ALWAYS_INLINE enum outcome deliver(pfa_session *session, struct event *event)
 /* Does what every sample needs, whether or not anyone asks for its stack. */
 ALWAYS_INLINE void attach_thread(pfa_session *session, pfa_thread *thread, struct text *comm)
 {
-	pfa_sample *sample = &session->sample.public;
-
-	sample->session = session;
-	sample->thread = thread;
-	sample->comm = text_chars(comm);
-	session->sample_comm = comm;
-	if (UNLIKELY(thread->process->maps_before_exec) && sample->mode == PFA_MODE_USER)
+	session_set_sample_thread(session, thread, comm);
+	if (UNLIKELY(thread->process->maps_before_exec) && session->sample.public.mode == PFA_MODE_USER)
 		process_forget_old_maps(thread->process);
 	if (UNLIKELY(session->stitcher))
 		sample_feed_stitcher(session);

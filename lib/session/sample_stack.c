@@ -90,15 +90,6 @@ static bool append_kernel_part(pfa_session *session, const struct chain *chain, 
 	       raw_stack_push(session->context, raw, sample_leaf(sample));
 }
 
-/* A precise event's chain can start elsewhere, and after an exec it can be of the old program. */
-static bool chain_starts_at_sampled_address(const pfa_sample *sample)
-{
-	const uint64_t marker = sample->mode == PFA_MODE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-
-	return sample->callchain && sample->callchain_length >= 2 && sample->callchain[0] == marker &&
-	       sample->callchain[1] == sample->ip && !sample->thread->process->maps_before_exec;
-}
-
 /* Few sampled addresses repeat, so an exact one is not interned. */
 ALWAYS_INLINE struct place *leaf_place(const pfa_sample *sample, const struct raw_stack *raw)
 {
@@ -117,7 +108,8 @@ static bool compose(pfa_session *session, struct raw_stack *raw)
 
 	raw->count = 0;
 	raw->end = sample->callchain ? PFA_STACK_CHAIN_ENDED : PFA_STACK_NOT_RECORDED;
-	if (chain_starts_at_sampled_address(sample)) {
+	/* After an exec, a chain can still be of the old program. */
+	if (chain_starts_at(&chain, sample->ip, sample->mode == PFA_MODE_KERNEL) && !chain.process->maps_before_exec) {
 		chain.leaf = leaf_place(sample, raw);
 		session->look_ahead.stacks_were_used = true;
 	}

@@ -63,7 +63,19 @@ struct pfa_session {
 	uint32_t lent_counters[MOST_BRANCH_COUNTERS];
 
 	struct record_scratch scratch;
+	struct place_cache sampled_places; /* Apart from that of stacks, whose callers these would crowd out. */
 };
+
+/* Completes the decoded sample. `comm` is the name that the thread had then. */
+ALWAYS_INLINE void session_set_sample_thread(pfa_session *session, pfa_thread *thread, struct text *comm)
+{
+	pfa_sample *sample = &session->sample.public;
+
+	sample->session = session;
+	sample->thread = thread;
+	sample->comm = text_chars(comm);
+	session->sample_comm = comm;
+}
 
 /* Passes on to the context and the objects what the environment has gained. */
 void session_learn_environment(pfa_session *session);

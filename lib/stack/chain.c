@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "stack/chain.h"
 
-#include "format/perf_abi.h"
-
 size_t chain_user_part(const struct chain *chain)
 {
 	size_t position = 0;
@@ -20,75 +18,93 @@ static bool was_interrupted(const struct raw_frame *callee)
 	return symbol && symbol->interrupt_entry;
 }
 
-/* Appends frames that are returned to, or in the kernel interrupted. `raw` has room for them. */
-ALWAYS_INLINE void append_callers(struct stack_table *table, pfa_maps *maps, const uint64_t *words, size_t count,
-				  uint64_t time, bool kernel, struct raw_stack *raw)
+/* The words of a chain that are still to be read, and the room for their frames. */
+struct progress {
+	const uint64_t *word, *end;
+	struct raw_frame *frame, *last_frame;
+};
+
+/* Appends one address space's run of frames, up to a marker. Its first was sampled or interrupted. */
+ALWAYS_INLINE void append_run(struct place_cache *cache, pfa_maps *maps, bool kernel, struct place *known_first,
+			      uint64_t time, enum precision precision, struct progress *progress)
 {
 	const uint32_t kind = kernel ? PFA_FRAME_KERNEL : 0;
-	const bool by_function = raw->by_function;
-	const uint64_t salt = maps ? place_cache_salt(maps, by_function) : 0;
-	struct raw_frame *frame = raw->items + raw->count;
+	const uint64_t salt = place_cache_salt(maps, precision), *word = progress->word;
+	struct raw_frame *frame = progress->frame;
+	const uint64_t *const end = word + MIN(progress->end - word, progress->last_frame - frame);
 
-	raw->count += count;
-	for (const uint64_t *end = words + count; words < end; words++, frame++) {
-		bool returns = !(kernel && was_interrupted(frame - 1));
-
-		*frame = (struct raw_frame){*words, NULL, returns ? kind | PFA_FRAME_RETURN_ADDRESS : kind};
-		if (LIKELY(maps))
-			frame->place = resolve_salted(&table->places, salt, maps, *words - returns, time, by_function);
+	*frame = (struct raw_frame){
+		*word, known_first ? known_first : resolve_salted(cache, salt, maps, *word, time, precision), kind};
+	for (word++, frame++; word < end && *word < PERF_CONTEXT_MAX; word++, frame++) {
+		if (kernel && UNLIKELY(was_interrupted(frame - 1)))
+			*frame = (struct raw_frame){*word, resolve_salted(cache, salt, maps, *word, time, precision),
+						    kind};
+		else
+			*frame =
+				(struct raw_frame){*word, resolve_salted(cache, salt, maps, *word - 1, time, precision),
+						   kind | PFA_FRAME_RETURN_ADDRESS};
 	}
+	progress->word = word;
+	progress->frame = frame;
 }
 
-/* Appends one address space's run of frames, whose first was sampled or interrupted. */
-static bool append_run(struct stack_table *table, const struct chain *chain, uint64_t marker, const uint64_t *words,
-		       size_t length, struct raw_stack *raw)
+/* The same for an address space that has no maps. */
+ALWAYS_INLINE void append_unmapped_run(uint32_t kind, struct progress *progress)
 {
-	const bool kernel = marker == PERF_CONTEXT_KERNEL;
-	const size_t count = MIN(length, raw->limit - raw->count);
-	pfa_maps *maps = kernel			       ? chain->kernel_maps
-			 : marker == PERF_CONTEXT_USER ? process_maps_of_stack(chain->process, words[0])
-						       : NULL;
-	struct raw_frame first = {words[0], NULL, kernel ? PFA_FRAME_KERNEL : 0};
+	for (uint32_t flags = kind; progress->word < progress->end && progress->frame < progress->last_frame &&
+				    *progress->word < PERF_CONTEXT_MAX;
+	     flags |= PFA_FRAME_RETURN_ADDRESS)
+		*progress->frame++ = (struct raw_frame){*progress->word++, NULL, flags};
+}
 
-	if (count < length)
-		raw->end = PFA_STACK_DEPTH_LIMIT;
-	if (count == 0 || !array_reserve(table->context, raw, raw->count + count))
-		return false;
-	if (chain->leaf && raw->count == 0)
-		first.place = chain->leaf;
-	else if (maps)
-		first.place = resolve_cached(&table->places, maps, words[0], chain->time, raw->by_function);
-	raw->items[raw->count++] = first;
-	if (kernel)
-		append_callers(table, maps, words + 1, count - 1, chain->time, true, raw);
-	else
-		append_callers(table, maps, words + 1, count - 1, chain->time, false, raw);
-	return count == length;
+/* `marker` tells the address space of the words before the first marker. */
+ALWAYS_INLINE bool append_words(struct stack_table *table, const struct chain *chain, uint64_t marker, size_t first,
+				size_t end, struct raw_stack *raw)
+{
+	const size_t most = MIN(raw->count + (end - first), raw->limit);
+	const enum precision precision = raw_stack_precision(raw);
+	struct place *leaf = first == 0 ? chain->leaf : NULL;
+
+	if (first >= end || !array_reserve(table->context, raw, most))
+		return first >= end;
+
+	struct progress progress = {chain->words + first, chain->words + end, raw->items + raw->count,
+				    raw->items + most};
+
+	while (progress.word < progress.end) {
+		if (*progress.word >= PERF_CONTEXT_MAX) {
+			marker = *progress.word++;
+			if (LIKELY(marker == PERF_CONTEXT_USER || marker == PERF_CONTEXT_KERNEL ||
+				   marker == PERF_CONTEXT_HV))
+				continue;
+			/* What follows the deferral marker is a cookie, not an address. */
+			raw->end = marker == CONTEXT_USER_DEFERRED ? PFA_STACK_USER_PART_LOST : PFA_STACK_UNSUPPORTED;
+			raw->count = (size_t)(progress.frame - raw->items);
+			return false;
+		}
+		if (UNLIKELY(progress.frame == progress.last_frame)) {
+			raw->end = PFA_STACK_DEPTH_LIMIT;
+			break;
+		}
+
+		pfa_maps *user_maps =
+			marker == PERF_CONTEXT_USER ? process_maps_of_stack(chain->process, *progress.word) : NULL;
+
+		if (LIKELY(user_maps))
+			append_run(&table->places, user_maps, false, leaf, chain->time, precision, &progress);
+		else if (marker == PERF_CONTEXT_KERNEL && chain->kernel_maps)
+			append_run(&table->places, chain->kernel_maps, true, leaf, chain->time, precision, &progress);
+		else
+			append_unmapped_run(marker == PERF_CONTEXT_KERNEL ? PFA_FRAME_KERNEL : 0, &progress);
+		leaf = NULL;
+	}
+	raw->count = (size_t)(progress.frame - raw->items);
+	return progress.word == progress.end;
 }
 
 bool chain_append(struct stack_table *table, const struct chain *chain, size_t first, size_t end, struct raw_stack *raw)
 {
-	uint64_t marker = PERF_CONTEXT_USER;
-
-	for (size_t position = first; position < end;) {
-		size_t run_end = position;
-
-		while (run_end < end && chain->words[run_end] < PERF_CONTEXT_MAX)
-			run_end++;
-		if (run_end > position &&
-		    !append_run(table, chain, marker, chain->words + position, run_end - position, raw))
-			return false;
-		if (run_end == end)
-			break;
-		position = run_end;
-		marker = chain->words[position++];
-		if (marker != PERF_CONTEXT_USER && marker != PERF_CONTEXT_KERNEL && marker != PERF_CONTEXT_HV) {
-			/* What follows the deferral marker is a cookie, not an address. */
-			raw->end = marker == CONTEXT_USER_DEFERRED ? PFA_STACK_USER_PART_LOST : PFA_STACK_UNSUPPORTED;
-			return false;
-		}
-	}
-	return true;
+	return append_words(table, chain, PERF_CONTEXT_USER, first, end, raw);
 }
 
 /* A kernel that hides its addresses has one map over everything, and generates code outside all that it lists. */
@@ -107,7 +123,7 @@ void chain_append_unmarked(struct stack_table *table, const struct chain *chain,
 	while (chain->kernel_maps && kernel_count < chain->length && chain->words[kernel_count] < PERF_CONTEXT_MAX &&
 	       is_kernel_address(chain, chain->words[kernel_count]))
 		kernel_count++;
-	if (kernel_count == 0 || append_run(table, chain, PERF_CONTEXT_KERNEL, chain->words, kernel_count, raw))
+	if (append_words(table, chain, PERF_CONTEXT_KERNEL, 0, kernel_count, raw))
 		chain_append(table, chain, kernel_count, chain->length, raw);
 	if (!first_is_returned_to || raw->count == 0)
 		return;

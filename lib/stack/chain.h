@@ -2,6 +2,7 @@
 #ifndef PFA_STACK_CHAIN_H
 #define PFA_STACK_CHAIN_H
 
+#include "format/perf_abi.h"
 #include "process/thread.h"
 #include "stack/stack_table.h"
 
@@ -14,6 +15,14 @@ struct chain {
 	uint64_t time;
 	struct place *leaf; /* Of the first address, if it is known already. */
 };
+
+/* Whether its first frame is a sampled address. A precise event's chain can start elsewhere. */
+ALWAYS_INLINE bool chain_starts_at(const struct chain *chain, uint64_t address, bool in_kernel)
+{
+	const uint64_t marker = UNPREDICTABLE(in_kernel) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+
+	return chain->length >= 2 && chain->words[0] == marker && chain->words[1] == address;
+}
 
 /* The position of the marker that starts the user part, or the chain's length if it has none. */
 size_t chain_user_part(const struct chain *chain);

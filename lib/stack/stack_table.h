@@ -59,6 +59,11 @@ void stack_table_sweep(struct stack_table *table);
 /* Once the table is large, forgets the stacks that nothing holds and that did not recur. */
 void stack_table_trim(struct stack_table *table);
 
+ALWAYS_INLINE enum precision raw_stack_precision(const struct raw_stack *raw)
+{
+	return raw->by_function ? BY_FUNCTION : BY_ADDRESS;
+}
+
 /* False, with `end` set, at the limit; also false if memory ran out. */
 ALWAYS_INLINE bool raw_stack_push(pfa_context *context, struct raw_stack *raw, struct raw_frame frame)
 {
@@ -75,7 +80,7 @@ ALWAYS_INLINE struct raw_frame stack_table_frame(struct stack_table *table, pfa_
 {
 	uint64_t instruction = address - ((flags & PFA_FRAME_RETURN_ADDRESS) != 0);
 
-	return (struct raw_frame){address, resolve_cached(&table->places, maps, instruction, time, false), flags};
+	return (struct raw_frame){address, resolve_cached(&table->places, maps, instruction, time, BY_ADDRESS), flags};
 }
 
 #endif

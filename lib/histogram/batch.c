@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+#include "histogram/batch.h"
+
+enum { FEWEST_FRAMES_TO_KEEP_OPEN = 16 };
+
+static void count_stacks(pfa_histogram *histogram, const struct batch *batch)
+{
+	struct stack_store *store = &histogram->stacks;
+	const struct raw_frame *frames = histogram->batch_frames.items;
+	const size_t *bounds = batch->bounds, count = batch->count;
+	struct fingerprint prints[LARGEST_BATCH];
+	uint32_t indexes[LARGEST_BATCH];
+
+	if (UNLIKELY(histogram->table_of_all_stacks))
+		histogram_copy_sorted_stacks(histogram);
+	for (size_t i = 0; i < count; i++) {
+		prints[i] = stack_fingerprint(batch->samples[i].row, frames + bounds[i], bounds[i + 1] - bounds[i]);
+		fingerprint_table_prefetch(&store->stack_indexes, prints[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		indexes[i] = fingerprint_table_find(&store->stack_indexes, prints[i]);
+		if (indexes[i] != NO_INDEX)
+			__builtin_prefetch(&store->stacks.items[indexes[i]]);
+		else
+			stack_store_prefetch_sites(store, frames + bounds[i], bounds[i + 1] - bounds[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct batched_sample *sample = &batch->samples[i];
+
+		if (indexes[i] != NO_INDEX)
+			weight_add(&store->stacks.items[indexes[i]].weight, sample->weight);
+		else
+			stack_store_add(store, &histogram->rows, prints[i], sample->row, frames + bounds[i],
+					bounds[i + 1] - bounds[i], sample->weight);
+	}
+}
+
+/* A precise event's address can lie outside its own chain, so its row is counted apart from the first frame's. */
+ALWAYS_INLINE void count_children(pfa_histogram *histogram, const struct batched_sample *sample,
+				  const struct raw_frame *frames, size_t count)
+{
+	struct row_set *rows = &histogram->rows;
+	const bool starts_in_own_row = frames[0].place == sample->place && sample->place && !rows->inlines;
+
+	/* Deep stacks share many frames with the one before. */
+	if (count >= FEWEST_FRAMES_TO_KEEP_OPEN && !rows->inlines) {
+		open_stacks_add(&histogram->open_stacks, rows, sample->group, frames, count,
+				starts_in_own_row ? NULL : sample->row, sample->weight);
+		return;
+	}
+
+	const uint64_t stack = rows_new_stack(rows);
+
+	rows_add_child(sample->row, stack, sample->weight);
+	for (size_t i = starts_in_own_row; i < count; i++)
+		rows_add_caller(rows, sample->group, frames[i].place, stack, sample->weight);
+}
+
+void batch_count(pfa_histogram *histogram, struct batch *batch)
+{
+	struct batched_sample *const samples = batch->samples, *const end = samples + batch->count;
+	const bool touches_rows = !histogram->keeps_stacks;
+
+	if (UNLIKELY(histogram->context->exhausted))
+		return;
+	for (struct batched_sample *sample = samples; sample < end; sample++) {
+		if (LIKELY(!sample->row))
+			sample->row = rows_own(&histogram->rows, sample->group, sample->place);
+		if (touches_rows)
+			__builtin_prefetch(sample->row);
+	}
+	if (UNLIKELY(histogram->context->exhausted))
+		return;
+	if (histogram->keeps_stacks) {
+		count_stacks(histogram, batch);
+		return;
+	}
+	for (const struct batched_sample *sample = samples; sample < end; sample++)
+		weight_add(&sample->row->self, sample->weight);
+	for (size_t i = 0; histogram->sums_children && i < batch->count; i++)
+		count_children(histogram, &samples[i], histogram->batch_frames.items + batch->bounds[i],
+			       batch->bounds[i + 1] - batch->bounds[i]);
+}

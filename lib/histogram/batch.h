@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PFA_HISTOGRAM_BATCH_H
+#define PFA_HISTOGRAM_BATCH_H
+
+#include "histogram/histogram.h"
+
+/*
+ * A sample costs a chain of reads that miss the processor's cache: its row's slot, its row, its stack's slot and its
+ * stack. Samples are therefore counted in batches, one step at a time, so that those waits overlap.
+ */
+struct batched_sample {
+	struct group *group;
+	struct place *place;
+	struct row *row; /* NULL for the row of `place`. */
+	struct weight weight;
+};
+
+/* A batch holds no reference, so it must be counted before anything can sweep the session. */
+struct batch {
+	size_t count;
+	struct batched_sample samples[LARGEST_BATCH];
+	/* Stack i lies from bounds[i] up to bounds[i + 1] in histogram->batch_frames. Its places are interned. */
+	size_t bounds[LARGEST_BATCH + 1];
+};
+
+ALWAYS_INLINE void batch_start(pfa_histogram *histogram, struct batch *batch)
+{
+	batch->count = batch->bounds[0] = histogram->batch_frames.count = 0;
+}
+
+/* Describes sample `index`, whose address has the interned `place` at the histogram's `sample_precision`. */
+ALWAYS_INLINE void batch_set(pfa_histogram *histogram, struct batch *batch, size_t index, struct group *group,
+			     struct place *place, uint64_t address, struct weight weight)
+{
+	struct row *stray = UNLIKELY(!place) && histogram->sample_precision == BY_ADDRESS
+				    ? rows_of_stray_address(&histogram->rows, group, address)
+				    : NULL;
+
+	batch->samples[index] = (struct batched_sample){group, place, stray, weight};
+	rows_prefetch_own(group, place);
+}
+
+/* Counts nothing if memory has run out, since a group or a stack may then be missing. */
+void batch_count(pfa_histogram *histogram, struct batch *batch);
+
+#endif
