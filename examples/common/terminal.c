@@ -73,6 +73,12 @@ size_t text_width(const char *text)
 	return width;
 }
 
+void print_blanks(FILE *out, size_t count)
+{
+	while (count-- > 0)
+		putc_unlocked(' ', out);
+}
+
 void print_fitted(FILE *out, const char *text, size_t width)
 {
 	static const char cut[] = "...";
@@ -83,7 +89,10 @@ void print_fitted(FILE *out, const char *text, size_t width)
 		used = width - strlen(cut);
 		bytes = fitting_bytes(text, &used);
 	}
-	fprintf(out, "%.*s%s%*s", (int)bytes, text, mark, (int)(width - used - strlen(mark)), "");
+	fwrite(text, 1, bytes, out);
+	if (*mark)
+		fputs(mark, out);
+	print_blanks(out, width - used - strlen(mark));
 }
 
 static void write_message(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));

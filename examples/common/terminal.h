@@ -11,6 +11,8 @@ const char *safe(const char *name);
 /* The columns that escaped text takes up. */
 size_t text_width(const char *text);
 
+void print_blanks(FILE *out, size_t count);
+
 /* Writes escaped text in exactly `width` columns, padded with spaces or cut with "...". */
 void print_fitted(FILE *out, const char *text, size_t width);
 

@@ -14,6 +14,10 @@ struct printed_column {
 	size_t table;
 	size_t width;
 	bool is_cut; /* Otherwise it is the last, and takes what room it needs. */
+	/* The count that was formatted last. Most lines of a long report have the same counts as the one before. */
+	const pfa_report_line *line;
+	char text[LONGEST_COUNT];
+	const char *colour;
 };
 
 struct page {
@@ -169,34 +173,43 @@ static void print_cell(const struct page *page, const struct printed_column *pri
 	print_gap(page, printed);
 	if (colour)
 		fputs(colour, page->out);
+	if (printed->column.kind != COLUMN_KEY && !page->style->separator && strlen(text) < printed->width)
+		print_blanks(page->out, printed->width - strlen(text));
 	if (printed->is_cut)
 		print_fitted(page->out, text, printed->width);
-	else if (printed->column.kind == COLUMN_KEY || page->style->separator)
-		print_unpadded(page, text);
 	else
-		fprintf(page->out, "%*s", (int)printed->width, text);
+		print_unpadded(page, text);
 	if (colour)
 		fputs(PLAIN_COLOUR, page->out);
 }
 
-static void print_count(const struct page *page, const struct printed_column *printed, const pfa_report_line *line)
+static void format_count(const struct page *page, struct printed_column *printed, const pfa_report_line *line)
 {
 	const enum column_kind kind = printed->column.kind;
-	const char *colour = NULL;
-	char text[LONGEST_COUNT];
 
+	printed->line = line;
 	if (kind == COLUMN_CHILDREN || kind == COLUMN_OVERHEAD) {
 		const double share = percent(kind == COLUMN_CHILDREN ? line->children_period : line->period,
 					     lines_total(&page->lines, printed->table));
 
-		snprintf(text, sizeof text, "%.2f%%", share);
-		colour = page->style->colours ? heat_colour(share) : NULL;
+		snprintf(printed->text, sizeof printed->text, "%.2f%%", share);
+		printed->colour = page->style->colours ? heat_colour(share) : NULL;
 	} else if (kind == COLUMN_MEAN_CYCLES) {
-		snprintf(text, sizeof text, "%.1f", percent(line->period, line->samples) / 100);
+		snprintf(printed->text, sizeof printed->text, "%.1f", percent(line->period, line->samples) / 100);
 	} else {
-		snprintf(text, sizeof text, "%" PRIu64, kind == COLUMN_SAMPLES ? line->samples : line->period);
+		snprintf(printed->text, sizeof printed->text, "%" PRIu64,
+			 kind == COLUMN_SAMPLES ? line->samples : line->period);
 	}
-	print_cell(page, printed, text, colour);
+}
+
+static void print_count(const struct page *page, struct printed_column *printed, const pfa_report_line *line)
+{
+	const pfa_report_line *last = printed->line;
+
+	if (!last || last->samples != line->samples || last->period != line->period ||
+	    last->children_period != line->children_period)
+		format_count(page, printed, line);
+	print_cell(page, printed, printed->text, printed->colour);
 }
 
 static const char *gap_before_hierarchy(const struct page *page)
@@ -208,8 +221,7 @@ static void print_line(const struct page *page, size_t index)
 {
 	const pfa_report_line *line = pfa_view_line(page->lines.view, index, 0);
 
-	for (const struct printed_column *printed = page->columns; printed < page->columns + page->column_count;
-	     printed++) {
+	for (struct printed_column *printed = page->columns; printed < page->columns + page->column_count; printed++) {
 		if (printed->column.kind == COLUMN_KEY)
 			print_cell(page, printed, key_text(page, line, printed->column.key), NULL);
 		else

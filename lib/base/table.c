@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { SMALLEST_CAPACITY = 8 };
+enum { SMALLEST_CAPACITY = 8, SLOTS_AHEAD = 24 };
 
 const char hash_seed = 1;
 
@@ -102,7 +102,10 @@ void *table_next(const struct table *table, size_t *position)
 {
 	while (*position < table->capacity) {
 		void *item = table->slots[(*position)++].item;
+		const void *later = table->slots[(*position + SLOTS_AHEAD) & (table->capacity - 1)].item;
 
+		/* Items lie in another order than their slots, so each would miss the processor's cache. */
+		__builtin_prefetch(later);
 		if (item)
 			return item;
 	}

@@ -4,7 +4,9 @@
 
 #include "histogram/walk.h"
 
-enum { STACKS_AHEAD = 8 };
+#include <perfanalysis/symbol.h>
+
+enum { STACKS_AHEAD = 8, ROWS_AHEAD = 8 };
 
 static bool rows_go_by_function(const pfa_histogram *histogram)
 {
@@ -76,15 +78,11 @@ struct ranked_row {
 	struct row *row;
 };
 
-static int compare_rows(const void *left_item, const void *right_item, void *user)
+static int compare_keys(const void *left_item, const void *right_item, void *user)
 {
 	const struct ranked_row *left = left_item, *right = right_item;
 	const struct key_list *keys = user;
-
-	if (left->children_period != right->children_period)
-		return COMPARE(right->children_period, left->children_period);
-
-	int order = COMPARE(right->period, left->period);
+	int order = 0;
 
 	for (const struct key *key = keys->keys; order == 0 && key < keys->keys + keys->count; key++)
 		order = key_compare(key, row_value(left->row, key), row_value(right->row, key));
@@ -169,6 +167,30 @@ static void fill_tables(pfa_histogram *histogram)
 	}
 }
 
+/* Hints that the rows from `index` on will be read in turn, with their symbols and those symbols' names. */
+static void prefetch_rows(const struct row_set *set, const struct ranked_row *ranked, size_t index, size_t count)
+{
+	const size_t slots = set->keys.row_slots;
+
+	if (index + 3 * ROWS_AHEAD >= count)
+		return;
+	__builtin_prefetch(ranked[index + 3 * ROWS_AHEAD].row);
+	for (size_t slot = 0; slot < slots; slot++) {
+		__builtin_prefetch(&ranked[index + 3 * ROWS_AHEAD].row->values[slot].symbol);
+		__builtin_prefetch(ranked[index + 2 * ROWS_AHEAD].row->values[slot].symbol);
+		__builtin_prefetch(pfa_symbol_name(ranked[index + ROWS_AHEAD].row->values[slot].symbol));
+	}
+}
+
+static int compare_periods(const void *left_item, const void *right_item)
+{
+	const struct ranked_row *left = left_item, *right = right_item;
+
+	if (left->children_period != right->children_period)
+		return COMPARE(right->children_period, left->children_period);
+	return COMPARE(right->period, left->period);
+}
+
 static void sort_table(pfa_histogram *histogram, struct sorted_table *sorted)
 {
 	const size_t count = (size_t)sorted->public.row_count;
@@ -180,13 +202,21 @@ static void sort_table(pfa_histogram *histogram, struct sorted_table *sorted)
 	for (size_t i = 0; i < count; i++) {
 		struct row *row = sorted->rows[i];
 
+		if (i + ROWS_AHEAD < count)
+			__builtin_prefetch(sorted->rows[i + ROWS_AHEAD]);
 		ranked[i] = (struct ranked_row){by_children ? row->children.period : 0, row->self.period, row};
 	}
-	qsort_r(ranked, count, sizeof *ranked, compare_rows, &histogram->rows.keys);
-	for (size_t i = 0; i < count; i++) {
-		sorted->rows[i] = ranked[i].row;
-		sorted->rows[i]->position = (uint32_t)i;
-		sorted->public_rows[i] = public_row(histogram, sorted->rows[i], &sorted->public);
+	sort_items(ranked, count, sizeof *ranked, compare_periods);
+	/* Only keys need a look at the rows, so each run of equal periods is brought into the cache and then sorted. */
+	for (size_t first = 0, end; first < count; first = end) {
+		for (end = first; end < count && compare_periods(&ranked[first], &ranked[end]) == 0; end++)
+			prefetch_rows(&histogram->rows, ranked, end, count);
+		qsort_r(ranked + first, end - first, sizeof *ranked, compare_keys, &histogram->rows.keys);
+		for (size_t i = first; i < end; i++) {
+			sorted->rows[i] = ranked[i].row;
+			sorted->rows[i]->position = (uint32_t)i;
+			sorted->public_rows[i] = public_row(histogram, sorted->rows[i], &sorted->public);
+		}
 	}
 	if (!histogram->keeps_stacks)
 		sorted->public.stack_count = count;

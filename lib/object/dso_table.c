@@ -86,6 +86,11 @@ struct origin *dso_table_origin(const struct dso_table *table)
 	return table->origin;
 }
 
+void dso_table_expect_kernel_names(struct dso_table *table)
+{
+	preloads_start_kallsyms(table->preloads);
+}
+
 void dso_table_expect_lines(struct dso_table *table)
 {
 	preloads_expect_lines(table->preloads);

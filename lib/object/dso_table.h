@@ -31,6 +31,9 @@ size_t dso_table_count(const struct dso_table *table);
 /* Lends what its objects know of the recorded machine, for the session to fill in. */
 struct origin *dso_table_origin(const struct dso_table *table);
 
+/* A hint that lets a worker read the kernel's names before the first sample comes. */
+void dso_table_expect_kernel_names(struct dso_table *table);
+
 /* A hint that lets workers read the debug information of objects as soon as those are hit. */
 void dso_table_expect_lines(struct dso_table *table);
 

@@ -264,23 +264,31 @@ void preloads_note_listed(struct preloads *preloads, const char *path, const str
 	preloads->has_unsubmitted = true;
 }
 
+static void submit_all(struct preloads *preloads, enum preload_kind kind)
+{
+	for (size_t i = 0; i < preloads->pending.count; i++) {
+		struct preload *preload = preloads->pending.items[i];
+
+		if (preload->kind == kind && !preload->is_submitted) {
+			preload->is_submitted = true;
+			job_submit(preloads->context, &preload->job);
+		}
+	}
+}
+
+void preloads_start_kallsyms(struct preloads *preloads)
+{
+	if (preloads)
+		submit_all(preloads, PRELOAD_KALLSYMS);
+}
+
 void preloads_start_names(struct preloads *preloads)
 {
 	if (!preloads || !preloads->has_unsubmitted)
 		return;
 	preloads->has_unsubmitted = false;
-	for (size_t i = 0; i < preloads->pending.count; i++) {
-		struct preload *preload = preloads->pending.items[i];
-
-		if (preload->is_submitted)
-			continue;
-		preload->is_submitted = true;
-		/* The kernel takes long to print its list, and nearly every recording needs that at once. */
-		if (preload->kind == PRELOAD_KALLSYMS)
-			job_submit_first(preloads->context, &preload->job);
-		else
-			job_submit(preloads->context, &preload->job);
-	}
+	submit_all(preloads, PRELOAD_KALLSYMS);
+	submit_all(preloads, PRELOAD_NAMES);
 }
 
 void preloads_expect_lines(struct preloads *preloads)

@@ -22,6 +22,8 @@ void preloads_free(struct preloads *preloads);
 void preloads_note_listed(struct preloads *preloads, const char *path, const struct build_id *id, bool is_kernel);
 /* Starts on the names of those objects. It is called when the first name is wanted, as a caller may want none. */
 void preloads_start_names(struct preloads *preloads);
+/* The same for the kernel alone, which takes long to print its list. */
+void preloads_start_kallsyms(struct preloads *preloads);
 
 /* Says that lines will be wanted for the objects that are hit. */
 void preloads_expect_lines(struct preloads *preloads);

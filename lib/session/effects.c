@@ -18,6 +18,9 @@ void session_note_damage(pfa_session *session, const char *cause)
 		session->environment.damage = damage;
 }
 
+/* Reading this takes about as long as the kernel does to list its symbols, so little is lost if none is wanted. */
+#define LONG_RECORDING (32 * MIB)
+
 static bool apply_map(pfa_session *session)
 {
 	const struct record *record = &session->record;
@@ -32,8 +35,11 @@ static bool apply_map(pfa_session *session)
 			     "the maps of process %d are incomplete, so its samples can lack names; "
 			     "record with a larger --proc-map-timeout",
 			     (int)map.pid);
-	if (mode == PERF_RECORD_MISC_KERNEL)
+	if (mode == PERF_RECORD_MISC_KERNEL) {
 		machine_map_kernel(&session->machine, &map, record->time);
+		if (session->statistics.total_bytes >= LONG_RECORDING)
+			dso_table_expect_kernel_names(session->machine.dsos);
+	}
 	if (map.of_kernel)
 		return true;
 
