@@ -18,6 +18,9 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Prefetches what will be read only once, so that it does not push tables out of the processor's cache. */
+#define PREFETCH_PASSING(address) __builtin_prefetch(address, 0, 0)
+
 #define CACHE_LINE ((size_t)64)
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)

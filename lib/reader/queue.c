@@ -91,8 +91,8 @@ ALWAYS_INLINE bool take_record(struct run *run, const struct time_layout layout,
 	}
 	run->next += header.size;
 	/* A round is larger than the cache, and merging defeats the processor's own guesses. */
-	__builtin_prefetch(run->next + PREFETCH_DISTANCE, 0, 0);
-	__builtin_prefetch(run->next + PREFETCH_DISTANCE + CACHE_LINE, 0, 0);
+	PREFETCH_PASSING(run->next + PREFETCH_DISTANCE);
+	PREFETCH_PASSING(run->next + PREFETCH_DISTANCE + CACHE_LINE);
 	if (UNLIKELY(run->next == run->end))
 		return false;
 	run->time = time_at(layout, run->next);
