@@ -48,7 +48,7 @@ static void scan_for_times(const char *path, uint64_t *first, uint64_t *last)
 	pfa_source_put(source);
 }
 
-static pfa_status settle_time_shares(struct input *input, const struct options *options, const char *path)
+static pfa_status filter_by_time_shares(struct input *input, const struct options *options, const char *path)
 {
 	uint64_t first = input_fact(input, "first_sample_time"), last = input_fact(input, "last_sample_time");
 	struct stat status;
@@ -76,7 +76,7 @@ bool input_open(struct input *input, const struct options *options, const char *
 	if (input->status == PFA_OK)
 		input->status = pfa_session_new(source, &options->session, &input->session, &input->error);
 	if (input->status == PFA_OK && options->time_share_count > 0)
-		input->status = settle_time_shares(input, options, path);
+		input->status = filter_by_time_shares(input, options, path);
 	if (input->status == PFA_OK) {
 		input->is_pipe = interruption_watch(source);
 	} else {

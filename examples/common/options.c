@@ -35,7 +35,9 @@ enum shared_key {
 	KEY_DEMANGLE,
 	KEY_NO_PAGER,
 	KEY_COLOR,
-	KEY_STDIO_COLOR
+	KEY_STDIO_COLOR,
+	KEY_HEADER,
+	KEY_HEADER_ONLY
 };
 
 /* One thread reads the samples in order, and more than a few others cannot keep it any busier. */
@@ -74,6 +76,13 @@ static const struct argp_option stack_options[] = {
 static const struct argp_option colour_options[] = {
 	{"color", KEY_COLOR, "WHEN", 0, "Colour what is hot; one of: auto, always, never", 0},
 	{"stdio-color", KEY_STDIO_COLOR, "WHEN", OPTION_ARG_OPTIONAL | OPTION_HIDDEN, NULL, 0},
+	{0},
+};
+
+static const struct argp_option header_options[] = {
+	{"header", KEY_HEADER, NULL, 0, "Start with what the recording says of its machine and events", 0},
+	{"header-only", KEY_HEADER_ONLY, NULL, 0, "Print only that", 0},
+	{"show-info", 'I', NULL, 0, "Add CPUs, caches and memory nodes to it", 0},
 	{0},
 };
 
@@ -234,6 +243,21 @@ static error_t parse_shared(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
+static error_t parse_header(int key, char *argument, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	(void)argument;
+	if (key == KEY_HEADER_ONLY)
+		options->shows_header_only = true;
+	else if (key == 'I')
+		options->header_flags = PFA_ENVIRONMENT_EXPORT_TOPOLOGY;
+	else if (key != KEY_HEADER)
+		return ARGP_ERR_UNKNOWN;
+	options->shows_header = true;
+	return 0;
+}
+
 static error_t parse_names(int key, char *argument, struct argp_state *state)
 {
 	struct options *options = state->input;
@@ -300,7 +324,7 @@ static void warn_unless_folder(const char *path)
 		advise("warning: %s is not a folder", path);
 }
 
-static void settle_terminal(struct options *options)
+static void choose_pager_and_colours(struct options *options)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	const bool is_for_a_person = options->format == FORMAT_TEXT && !options->output && isatty(STDOUT_FILENO) &&
@@ -311,13 +335,13 @@ static void settle_terminal(struct options *options)
 			       (options->colours == COLOURS_AUTO && is_for_a_person && !(no_colour && *no_colour));
 }
 
-static void settle(struct options *options)
+static void finish_parsing(struct options *options)
 {
 	if (options->input_count == 0)
 		options->inputs[options->input_count++] = "perf.data";
 	options->session.worker_count = options->jobs - 1;
 	protect_inputs(options);
-	settle_terminal(options);
+	choose_pager_and_colours(options);
 	if (options->is_quiet)
 		silence_advice();
 	warn_unless_folder(options->context.symfs);
@@ -344,11 +368,12 @@ void options_parse(struct options *options, const struct argp *program, void *ow
 					   .help_filter = list_formats},
 				 colours = {.options = colour_options, .parser = parse_shared},
 				 stacks = {.options = stack_options, .parser = parse_shared},
+				 header = {.options = header_options, .parser = parse_header},
 				 names = {.options = name_options, .parser = parse_names};
 	const struct argp refusals = refusal_parser(options->refusals);
 	const bool reads_recordings = options->groups & (OPTIONS_INPUT | OPTIONS_MANY_INPUTS);
 	/* Of two options with one name or letter, argp takes the earlier. */
-	struct argp_child children[9] = {
+	struct argp_child children[10] = {
 		{program, 0, NULL, 0},
 		{&refusals, 0, NULL, 0},
 		{&output, 0, NULL, 0},
@@ -363,6 +388,8 @@ void options_parse(struct options *options, const struct argp *program, void *ow
 		children[parsing.child_count++] = (struct argp_child){&stacks, 0, "Stacks:", 10};
 	if (options->groups & OPTIONS_COLOURS)
 		children[parsing.child_count++] = (struct argp_child){&colours, 0, NULL, 0};
+	if (options->groups & OPTIONS_HEADER)
+		children[parsing.child_count++] = (struct argp_child){&header, 0, "The recording's header:", 9};
 
 	/* Everything shown is UTF-8, whatever the user's locale, and columns are measured accordingly. */
 	setlocale(LC_CTYPE, "C.UTF-8");
@@ -379,7 +406,7 @@ void options_parse(struct options *options, const struct argp *program, void *ow
 		       &parsing) != 0)
 		exit(EXIT_BAD_USAGE);
 	free((void *)refusals.options);
-	settle(options);
+	finish_parsing(options);
 }
 
 void options_exit(struct options *options)

@@ -25,7 +25,8 @@ enum option_group {
 	OPTIONS_INPUT = 1 << 0,	      /* -i, once */
 	OPTIONS_MANY_INPUTS = 1 << 1, /* -i, several times */
 	OPTIONS_STACKS = 1 << 2,      /* --inline, --max-stack, --stitch-lbr, --join-stacks */
-	OPTIONS_COLOURS = 1 << 3      /* --color */
+	OPTIONS_COLOURS = 1 << 3,     /* --color */
+	OPTIONS_HEADER = 1 << 4	      /* --header, --header-only, -I */
 };
 
 enum colours { COLOURS_AUTO, COLOURS_ALWAYS, COLOURS_NEVER };
@@ -50,6 +51,8 @@ struct options {
 	enum format format;
 	size_t jobs; /* Threads in all, so at least 1. */
 	bool inlines, is_quiet;
+	bool shows_header, shows_header_only;
+	uint32_t header_flags; /* For pfa_environment_export(). */
 	enum colours colours;
 	bool has_colours, pages;	/* As the options, the output and the environment together decide. */
 	pfa_filter *filter;		/* NULL if nothing is filtered. */

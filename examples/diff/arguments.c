@@ -59,7 +59,7 @@ static void add_comms(const struct argp_state *state, struct options *options, c
 }
 
 /* As in perf, the recordings default to the last two that perf record made. */
-static void settle_inputs(const struct argp_state *state, struct options *options)
+static void choose_recordings(const struct argp_state *state, struct options *options)
 {
 	if (options->input_count > 2)
 		argp_error(state, "this program compares two recordings");
@@ -76,7 +76,7 @@ static void finish(const struct argp_state *state, struct arguments *arguments)
 {
 	struct options *options = &arguments->options;
 
-	settle_inputs(state, options);
+	choose_recordings(state, options);
 	if (options->time_share_count > 0)
 		argp_error(state, "--time takes percentages only for a single recording");
 	if (options->output && *options->output && !options->output[strspn(options->output, "0123456789")])

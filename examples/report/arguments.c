@@ -27,8 +27,6 @@ enum key {
 	KEY_GROUP,
 	KEY_NO_GROUP,
 	KEY_GROUP_SORT_INDEX,
-	KEY_HEADER,
-	KEY_HEADER_ONLY,
 	KEY_ALWAYS_SO
 };
 
@@ -72,9 +70,6 @@ static const struct argp_option own_options[] = {
 	{"field-separator", 't', "TEXT", 0, "Put this between columns, and do not pad them", 0},
 	{"column-widths", 'w', "WIDTH,...", 0, "Give the columns these widths; 0 measures one", 0},
 	{"full-source-path", KEY_FULL_SOURCE_PATH, NULL, 0, "Show source files with their folders", 0},
-	{"header", KEY_HEADER, NULL, 0, "Start with what the recording says of its machine and events", 0},
-	{"header-only", KEY_HEADER_ONLY, NULL, 0, "Print only that", 0},
-	{"show-info", 'I', NULL, 0, "Add CPUs, caches and memory nodes to it", 0},
 	/* These ask perf for what this program does in any case. */
 	{"stdio", KEY_ALWAYS_SO, NULL, OPTION_HIDDEN, NULL, 0},
 	{"skip-empty", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0},
@@ -128,6 +123,8 @@ static void check_format(const struct argp_state *state, const struct arguments 
 		argp_error(state, "--explain writes text");
 	if (arguments->text_option && (options->format != FORMAT_TEXT || arguments->explains))
 		argp_error(state, "--%s is for tables in the format text", arguments->text_option);
+	if (options->shows_header && (options->format != FORMAT_TEXT || arguments->explains))
+		argp_error(state, "--header is for tables in the format text");
 	if (arguments->table_option && (!shows_tables(arguments) || arguments->explains))
 		argp_error(state, "--%s is for tables in the formats text and json", arguments->table_option);
 	if (options->format != FORMAT_TEXT &&
@@ -237,13 +234,6 @@ static error_t parse_layout(int key, char *argument, struct argp_state *state)
 	case 'w':
 		parse_widths(state, argument, style);
 		arguments->has_widths = true;
-		break;
-	case KEY_HEADER:
-	case KEY_HEADER_ONLY:
-	case 'I':
-		arguments->shows_header = true;
-		arguments->shows_header_only |= key == KEY_HEADER_ONLY;
-		arguments->shows_topology |= key == 'I';
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -377,7 +367,7 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv)
 	};
 
 	*arguments = (struct arguments){
-		.options = {.groups = OPTIONS_MANY_INPUTS | OPTIONS_STACKS | OPTIONS_COLOURS,
+		.options = {.groups = OPTIONS_MANY_INPUTS | OPTIONS_STACKS | OPTIONS_HEADER | OPTIONS_COLOURS,
 			    .formats = FORMAT_TEXT | FORMAT_JSON | FORMAT_FOLDED | FORMAT_SVG | FORMAT_PPROF,
 			    .refusals = report_refusals},
 		.style = {.tree = {.least_percent = DEFAULT_TREE_PERCENT}},
@@ -387,7 +377,7 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv)
 	arguments->style.hides_headings = arguments->options.is_quiet;
 }
 
-void arguments_settle(struct arguments *arguments, bool has_stacks)
+void arguments_adapt_to_recording(struct arguments *arguments, bool has_stacks)
 {
 	struct report_style *style = &arguments->style;
 	const bool usually_has_children =

@@ -15,7 +15,7 @@ struct arguments {
 	enum choice children;
 	enum tree_order tree_order;
 	bool explains, counts_samples, hides_unresolved, has_call_graph, has_widths;
-	bool shows_groups, shows_header, shows_header_only, shows_topology;
+	bool shows_groups;
 	const char *text_option, *table_option; /* One that was given and needs the format text; or text or json. */
 	bool is_mem_mode, excludes_other;
 	const char *parent;
@@ -26,7 +26,7 @@ struct arguments {
 void arguments_parse(struct arguments *arguments, int argc, char **argv);
 
 /* Completes the style and sets `histogram_flags`, which depend on the recording. */
-void arguments_settle(struct arguments *arguments, bool has_stacks);
+void arguments_adapt_to_recording(struct arguments *arguments, bool has_stacks);
 
 void arguments_exit(struct arguments *arguments);
 

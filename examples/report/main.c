@@ -94,7 +94,7 @@ static pfa_histogram *count_samples(struct report *report, struct input *input)
 	}
 	/* The first recording decides for all, since only histograms of one kind can be merged. */
 	if (!report->total)
-		arguments_settle(arguments, input_has_stacks(input));
+		arguments_adapt_to_recording(arguments, input_has_stacks(input));
 
 	const uint64_t flags = arguments->histogram_flags | (report->total ? PFA_HISTOGRAM_ANY_FIELD : 0U);
 	const pfa_histogram_options options = {.size = sizeof options,
@@ -123,8 +123,7 @@ static pfa_status note_header(struct report *report, const struct input *input, 
 {
 	if (!report->headers)
 		report->headers = must_have(open_memstream(&report->header_text, &report->header_size));
-	return pfa_environment_export(pfa_session_environment(input->session),
-				      report->arguments.shows_topology ? PFA_ENVIRONMENT_EXPORT_TOPOLOGY : 0U,
+	return pfa_environment_export(pfa_session_environment(input->session), report->arguments.options.header_flags,
 				      write_bytes, report->headers, error);
 }
 
@@ -142,7 +141,7 @@ static void note_groups(struct report *report, const struct input *input)
 }
 
 /* As in perf, all events make one group if the recording has none. */
-static void settle_groups(struct report *report)
+static void choose_event_groups(struct report *report)
 {
 	const size_t count = pfa_histogram_table_count(report->total);
 	size_t *sizes = report->group_sizes = must_have(reallocarray(report->group_sizes, count + 1, sizeof *sizes));
@@ -192,11 +191,11 @@ static enum exit_status add_recording(struct report *report, const char *path)
 		return EXIT_BAD_INPUT;
 	}
 	/* A pipe has described itself by its first sample. */
-	if (arguments->shows_header_only)
+	if (arguments->options.shows_header_only)
 		input_next(&input);
 	else
 		status = add_to_total(report, &input, &error);
-	if (status == PFA_OK && arguments->shows_header)
+	if (status == PFA_OK && arguments->options.shows_header)
 		status = note_header(report, &input, &error);
 	if (status != PFA_OK)
 		complain("%s", error.message);
@@ -275,7 +274,7 @@ static pfa_status write_total(struct report *report, pfa_error *error)
 	if (status != PFA_OK)
 		return status;
 	if (report->arguments.shows_groups)
-		settle_groups(report);
+		choose_event_groups(report);
 	if (report->arguments.options.format == FORMAT_JSON)
 		return report_print_json(report->total, &report->arguments.style, report->out, error);
 	return report_print_text(report->total, &report->arguments.style, report->out, error);

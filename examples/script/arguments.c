@@ -7,8 +7,6 @@ enum key {
 	KEY_SRCLINE = 256,
 	KEY_NS,
 	KEY_FULL_SOURCE_PATH,
-	KEY_HEADER,
-	KEY_HEADER_ONLY,
 	KEY_RELTIME,
 	KEY_DELTATIME,
 	KEY_STOP_BT,
@@ -42,9 +40,6 @@ static const struct argp_option own_options[] = {
 	{"ns", KEY_NS, NULL, 0, "Give times in nanoseconds, as the other formats always do", 0},
 	{"full-source-path", KEY_FULL_SOURCE_PATH, NULL, 0, "Give whole source paths, as the other formats always do",
 	 0},
-	{"header", KEY_HEADER, NULL, 0, "Start with what the recording says of its machine and events", 0},
-	{"header-only", KEY_HEADER_ONLY, NULL, 0, "Print only that", 0},
-	{"show-info", 'I', NULL, 0, "Add CPUs, caches and memory nodes to it", 0},
 	{0},
 };
 
@@ -88,7 +83,7 @@ static const struct refusal refusals[] = {
 
 static void check_combination(struct arguments *arguments, struct argp_state *state)
 {
-	if (arguments->options.format != FORMAT_TEXT && (arguments->fields.is_used || arguments->shows_header))
+	if (arguments->options.format != FORMAT_TEXT && (arguments->fields.is_used || arguments->options.shows_header))
 		argp_error(state, "-F and --header are for the format text");
 	if (arguments->options.format == FORMAT_FIREFOX &&
 	    (arguments->shown_records != 0 || arguments->last_functions || arguments->time_base != TIME_RECORDED))
@@ -140,13 +135,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case KEY_FULL_SOURCE_PATH:
 		arguments->has_full_paths = true;
 		break;
-	case KEY_HEADER:
-	case KEY_HEADER_ONLY:
-	case 'I':
-		arguments->shows_header = true;
-		arguments->shows_header_only |= key == KEY_HEADER_ONLY;
-		arguments->shows_topology |= key == 'I';
-		break;
 	case ARGP_KEY_END:
 		check_combination(arguments, state);
 		break;
@@ -166,7 +154,7 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv)
 		.doc = "Prints each sample of a perf recording in time order, with its stack and branches.",
 	};
 
-	*arguments = (struct arguments){.options = {.groups = OPTIONS_INPUT | OPTIONS_STACKS,
+	*arguments = (struct arguments){.options = {.groups = OPTIONS_INPUT | OPTIONS_STACKS | OPTIONS_HEADER,
 						    .formats = FORMAT_TEXT | FORMAT_JSON | FORMAT_FIREFOX,
 						    .refusals = refusals}};
 	options_parse(&arguments->options, &program, arguments, argc, argv);

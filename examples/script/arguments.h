@@ -12,7 +12,6 @@ struct arguments {
 	struct options options;
 	struct field_choice fields;
 	bool with_lines, hides_stacks, has_nanoseconds, has_full_paths;
-	bool shows_header, shows_header_only, shows_topology;
 	enum time_base time_base;
 	const char *last_functions; /* A list with commas: stacks end at these. NULL for none. */
 	const char *switch_on, *switch_off;

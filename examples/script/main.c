@@ -38,7 +38,7 @@ static pfa_status check_event(const pfa_environment *environment, const char *na
 }
 
 /* A pipe describes itself as it is read, so this waits for the first sample. */
-static pfa_status settle_events(struct script *script, pfa_error *error)
+static pfa_status prepare_for_first_sample(struct script *script, pfa_error *error)
 {
 	const pfa_environment *environment = pfa_session_environment(script->input.session);
 	pfa_status status = check_event(environment, script->arguments.switch_on, error);
@@ -47,7 +47,7 @@ static pfa_status settle_events(struct script *script, pfa_error *error)
 	if (status == PFA_OK)
 		status = check_event(environment, script->arguments.switch_off, error);
 	if (status == PFA_OK)
-		status = printer_settle_fields(&script->printer, error);
+		status = printer_check_fields(&script->printer, error);
 	return status == PFA_OK ? print_header(&script->printer, error) : status;
 }
 
@@ -76,7 +76,7 @@ static pfa_status add_to_timeline(pfa_timeline *timeline, const pfa_sample *samp
 static pfa_status take_sample(struct script *script, const pfa_sample *sample, pfa_error *error)
 {
 	pfa_filter *filter = script->arguments.options.filter;
-	pfa_status status = script->has_seen_sample ? PFA_OK : settle_events(script, error);
+	pfa_status status = script->has_seen_sample ? PFA_OK : prepare_for_first_sample(script, error);
 	int passes = status == PFA_OK && passes_switches(script, sample->event);
 	enum naming naming = NAME_NOT_NEEDED;
 
@@ -112,7 +112,7 @@ static void read_all(struct script *script)
 	struct input *input = &script->input;
 	const struct sink *sink = &script->printer.writer.sink;
 
-	if (script->arguments.shows_header_only) {
+	if (script->arguments.options.shows_header_only) {
 		/* A pipe has described itself by its first sample. */
 		if (!(pfa_environment_flags(pfa_session_environment(input->session)) & PFA_ENVIRONMENT_FINISHED))
 			input_next(input);

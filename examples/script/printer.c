@@ -28,7 +28,7 @@ void printer_init(struct printer *printer, const struct arguments *arguments, co
 					     .hides_stacks = arguments->hides_stacks,
 					     .environment = environment},
 				    .write_sample = is_json ? write_json_sample : write_text_sample,
-				    .owes_header = arguments->shows_header,
+				    .owes_header = arguments->options.shows_header,
 				    .is_terminal = isatty(fileno(out))};
 	if (arguments->fields.is_used) {
 		printer->writer.perf = &printer->perf;
@@ -46,7 +46,7 @@ int printer_exit(struct printer *printer)
 	return printer->writer.sink.failure;
 }
 
-pfa_status printer_settle_fields(struct printer *printer, pfa_error *error)
+pfa_status printer_check_fields(struct printer *printer, pfa_error *error)
 {
 	if (!printer->writer.perf)
 		return PFA_OK;
@@ -56,7 +56,7 @@ pfa_status printer_settle_fields(struct printer *printer, pfa_error *error)
 
 pfa_status print_header(struct printer *printer, pfa_error *error)
 {
-	const uint32_t flags = printer->arguments->shows_topology ? PFA_ENVIRONMENT_EXPORT_TOPOLOGY : 0;
+	const uint32_t flags = printer->arguments->options.header_flags;
 
 	if (!printer->owes_header)
 		return PFA_OK;

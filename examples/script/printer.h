@@ -22,7 +22,7 @@ void printer_init(struct printer *printer, const struct arguments *arguments, co
 int printer_exit(struct printer *printer);
 
 /* Checks -F against the events. Call it before the first sample. */
-pfa_status printer_settle_fields(struct printer *printer, pfa_error *error);
+pfa_status printer_check_fields(struct printer *printer, pfa_error *error);
 
 /* Prints the header if that was asked for, and only at the first call. */
 pfa_status print_header(struct printer *printer, pfa_error *error);

@@ -94,7 +94,7 @@ static void choose_stacks(const struct argp_state *state, pfa_live_options *live
 }
 
 /* The library judges the keys now, before a command is started. */
-static void settle_view(const struct argp_state *state, struct arguments *arguments)
+static void choose_keys_and_children(const struct argp_state *state, struct arguments *arguments)
 {
 	struct report_style *style = &arguments->style;
 	bool has_stacks = arguments->live.stacks != PFA_LIVE_STACKS_NONE;
@@ -118,7 +118,7 @@ static void settle_view(const struct argp_state *state, struct arguments *argume
 				     (arguments->options.inlines ? PFA_HISTOGRAM_INLINES : 0U);
 }
 
-static void settle_target(struct arguments *arguments)
+static void choose_target(struct arguments *arguments)
 {
 	pfa_live_options *live = &arguments->live;
 
@@ -223,8 +223,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		arguments->is_plain = true;
 		break;
 	case ARGP_KEY_SUCCESS:
-		settle_target(arguments);
-		settle_view(state, arguments);
+		choose_target(arguments);
+		choose_keys_and_children(state, arguments);
 		break;
 	default:
 		return parse_sampling(key, argument, state);
