@@ -1,77 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* How options become events, and what happens when a simulated kernel refuses them. */
-#include "format/perf_abi.h"
-#include "source/live/live.h"
-#include "support/simulated_machine.h"
+/* How event lists and attrs become the events of a simulated kernel. */
+#include "simulated_sessions.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define ATOM(config) ((uint64_t)SIMULATED_ATOM_TYPE << PERF_PMU_TYPE_SHIFT | (config))
 #define CORE(config) ((uint64_t)PERF_TYPE_RAW << PERF_PMU_TYPE_SHIFT | (config))
-
-static pfa_session *session;
-
-static pfa_status try_open(pfa_live_options options)
-{
-	static const int32_t pid = SIMULATED_PID;
-	pfa_source *source;
-
-	options.size = sizeof options;
-	if (!(options.flags & PFA_LIVE_SYSTEM) && !options.cgroups && options.pid_count == 0 &&
-	    options.tid_count == 0) {
-		options.pids = &pid;
-		options.pid_count = 1;
-	}
-	pfa_session_put(session);
-	session = NULL;
-
-	pfa_status status = live_open(&simulation.machine, &options, &source, &error);
-
-	ck_assert((status == PFA_OK) == (source != NULL));
-	if (status == PFA_OK)
-		assert_ok(pfa_session_new(source, NULL, &session, &error));
-	else
-		ck_assert_uint_eq(simulation.locked_bytes, 0);
-	pfa_source_put(source);
-	return status;
-}
-
-#define open_with(...) assert_ok(try_open((pfa_live_options){__VA_ARGS__}))
-#define assert_refused(status, part, ...)                                                                              \
-	(assert_status(try_open((pfa_live_options){__VA_ARGS__}), status), assert_contains(error.message, part))
-
-static const pfa_event *event(size_t index)
-{
-	const pfa_event *found = pfa_environment_event(pfa_session_environment(session), index);
-
-	ck_assert_ptr_nonnull(found);
-	return found;
-}
-
-static const struct perf_event_attr *attr(size_t index)
-{
-	return (const struct perf_event_attr *)(const void *)event(index)->attr;
-}
-
-static const char *event_names(void)
-{
-	const char *names = event(0)->name;
-
-	for (size_t i = 1; i < pfa_environment_event_count(pfa_session_environment(session)); i++)
-		names = format("%s %s", names, event(i)->name);
-	return names;
-}
-
-static const char *warnings(void)
-{
-	const pfa_warning *warning;
-	const char *all = "";
-
-	for (size_t i = 0; (warning = pfa_context_warning(pfa_session_context(session), i)); i++)
-		all = format("%s%s\n", all, warning->message);
-	return all;
-}
 
 START_TEST(names_become_types_and_configs)
 {
@@ -225,26 +159,6 @@ START_TEST(a_misspelt_tracepoint_gets_the_nearest_names)
 }
 END_TEST
 
-START_TEST(each_cpu_reports_its_switches_once)
-{
-	simulate(MACHINE_HYBRID);
-	open_with(.events = "instructions,{cycles,branches}", .flags = PFA_LIVE_SWITCHES);
-	for (int32_t cpu = 0; cpu < SIMULATED_CPUS; cpu++) {
-		size_t count = 0;
-
-		for (size_t i = 0; i < simulation.event_count; i++)
-			count += simulation.events[i].cpu == cpu && simulation.events[i].attr.context_switch;
-		ck_assert_uint_eq(count, 1);
-	}
-	open_with(.events = "faults", .flags = PFA_LIVE_OFF_CPU, .frequency = 99);
-	ck_assert_str_eq(event_names(), "faults context-switches");
-	ck_assert(event(1)->period == 1 && attr(1)->context_switch && !attr(0)->context_switch);
-	open_with(.events = "cs/period=1/", .flags = PFA_LIVE_OFF_CPU);
-	ck_assert_str_eq(event_names(), "cs/period=1/");
-	pfa_session_put(session);
-}
-END_TEST
-
 START_TEST(own_attrs_keep_their_meaning)
 {
 	struct perf_event_attr own = {.type = PERF_TYPE_SOFTWARE, .size = PERF_ATTR_SIZE_VER1, .config = 2};
@@ -269,45 +183,6 @@ START_TEST(own_attrs_keep_their_meaning)
 	assert_refused(PFA_ERROR_UNSUPPORTED, "byte 199", .attrs = attrs);
 	own.size = 0;
 	assert_refused(PFA_ERROR_ARGUMENT, "set its size", .attrs = attrs);
-}
-END_TEST
-
-START_TEST(bad_options_are_explained)
-{
-	static const char *const malformed[] = {
-		"",	      "cycles,",	   "{cycles",	       "{}",
-		"cycles}",    "cycles:z",	   "cycles:pppp",      "cpu/event=1",
-		"{{cycles}}", "cpu/umask=0x100/",  "cycles/period=x/", "mem:",
-		"mem:0x10:",  "cs/call-graph=up/", "cs/name='a/",      "cs/stack-size=70000/"};
-	static const int32_t absent = 77;
-	const char *many = "cs";
-
-	simulate(MACHINE_PLAIN);
-	for (size_t i = 0; i < LENGTH_OF(malformed); i++)
-		assert_refused(PFA_ERROR_ARGUMENT, "event", .events = malformed[i]);
-	for (int i = 0; i < 256; i++)
-		many = format("%s,cs", many);
-	assert_refused(PFA_ERROR_LIMIT, "256 events in a group", .events = format("{%s}", many));
-	for (int i = 0; i < 4; i++)
-		many = format("%s,%s", many, many);
-	assert_refused(PFA_ERROR_LIMIT, "4096 events", .events = many);
-	assert_refused(PFA_ERROR_NOT_FOUND, "\"cylces\" is no event", .events = "cylces:u");
-	assert_refused(PFA_ERROR_NOT_FOUND, "no term or event \"colour\"", .events = "cpu/colour=1/");
-	assert_refused(PFA_ERROR_ARGUMENT, "not both", .frequency = 1, .period = 1);
-	assert_refused(PFA_ERROR_ARGUMENT, "not both", .stacks = PFA_LIVE_STACKS_LBR, .branches = "any");
-	assert_refused(PFA_ERROR_ARGUMENT, "not both", .flags = PFA_LIVE_SYSTEM, .pids = &absent, .pid_count = 1);
-	assert_refused(PFA_ERROR_ARGUMENT, "no kind of stack", .stacks = 4);
-	assert_refused(PFA_ERROR_ARGUMENT, "\"most\" is no branch filter", .branches = "any,most");
-	assert_refused(PFA_ERROR_ARGUMENT, "no list of CPUs", .cpus = "3-1");
-	assert_refused(PFA_ERROR_ARGUMENT, "unknown flags", .flags = 64);
-	assert_refused(PFA_ERROR_ARGUMENT, "lists none", .tid_count = 1);
-	assert_refused(PFA_ERROR_ARGUMENT, "reserved", .reserved = 1);
-	assert_refused(PFA_ERROR_ARGUMENT, "empty", .command = (const char *const[]){NULL});
-	assert_refused(PFA_ERROR_NOT_FOUND, "those are 0-3", .cpus = "2,5");
-	assert_refused(PFA_ERROR_NOT_FOUND, "no process 77", .pids = &absent, .pid_count = 1);
-	assert_refused(PFA_ERROR_LIMIT, "65528", .stack_bytes = 65529);
-	assert_refused(PFA_ERROR_LIMIT, "1024 MiB", .ring_bytes = UINT64_MAX);
-	assert_status(pfa_source_open_live(NULL, NULL, &error), PFA_ERROR_ARGUMENT);
 }
 END_TEST
 
@@ -373,236 +248,6 @@ START_TEST(each_kind_of_core_has_its_own_code_for_a_name)
 }
 END_TEST
 
-static int refuse_call_stacks(const struct perf_event_attr *asked, int32_t tid)
-{
-	(void)tid;
-	return asked->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ? EOPNOTSUPP : 0;
-}
-
-START_TEST(branches_fail_where_there_are_none)
-{
-	simulate(MACHINE_VIRTUAL);
-	assert_refused(PFA_ERROR_UNSUPPORTED, "cannot record branches", .branches = "any");
-	assert_refused(PFA_ERROR_UNSUPPORTED, "no branch ring", .stacks = PFA_LIVE_STACKS_LBR);
-	assert_refused(PFA_ERROR_UNSUPPORTED, "takes a hardware event", .events = "cpu-clock", .branches = "u");
-	assert_refused(PFA_ERROR_UNSUPPORTED, "no hardware counters", .events = "instructions");
-	simulate(MACHINE_ARM);
-	assert_refused(PFA_ERROR_UNSUPPORTED, "cannot record branches", .branches = "any");
-	simulate(MACHINE_PLAIN);
-	simulation.refusal = refuse_call_stacks;
-	assert_refused(PFA_ERROR_UNSUPPORTED, "as a call stack", .stacks = PFA_LIVE_STACKS_LBR);
-}
-END_TEST
-
-static int refuse_as_paranoid(const struct perf_event_attr *asked, int32_t tid)
-{
-	bool has_kernel_frames = (asked->sample_type & PERF_SAMPLE_CALLCHAIN) && !asked->exclude_callchain_kernel;
-
-	return tid == -1 || !asked->exclude_kernel || has_kernel_frames ? EACCES : 0;
-}
-
-static int forced_refusal;
-
-static int refuse_all(const struct perf_event_attr *asked, int32_t tid)
-{
-	(void)asked, (void)tid;
-	return forced_refusal;
-}
-
-START_TEST(fallbacks_warn_and_refusals_say_what_to_do)
-{
-	simulate(MACHINE_VIRTUAL);
-	simulation.refusal = refuse_as_paranoid;
-	open_with(.events = "faults:u", .stacks = PFA_LIVE_STACKS_FRAME_POINTER);
-	open_with(.stacks = PFA_LIVE_STACKS_FRAME_POINTER);
-	ck_assert_str_eq(event_names(), "cpu-clock:u");
-	assert_contains(warnings(), "sampling cpu-clock instead");
-	assert_contains(warnings(), "user code only: kernel.perf_event_paranoid is 2");
-	assert_refused(PFA_ERROR_PERMISSION, "sysctl kernel.perf_event_paranoid=1", .events = "cpu-clock:k");
-	assert_refused(PFA_ERROR_PERMISSION, "sysctl kernel.perf_event_paranoid=0", .flags = PFA_LIVE_SYSTEM);
-	ck_assert_int_eq(error.system_error, EACCES);
-	assert_contains(error.message, "CAP_PERFMON");
-	open_with(.flags = PFA_LIVE_OFF_CPU);
-	assert_contains(warnings(), "off-CPU time has no stacks");
-	simulate_file("proc/sys/kernel/perf_event_paranoid", "3\n");
-	assert_refused(PFA_ERROR_PERMISSION, "or with CAP_SYS_ADMIN", .flags = PFA_LIVE_SYSTEM);
-	ck_assert_ptr_null(strstr(error.message, "CAP_PERFMON"));
-	simulate_file("proc/sys/kernel/perf_event_paranoid", "2\n");
-
-	simulation.refusal = refuse_all;
-	forced_refusal = EPERM;
-	assert_refused(PFA_ERROR_PERMISSION, "seccomp", 0);
-	forced_refusal = EMFILE;
-	assert_refused(PFA_ERROR_LIMIT, "RLIMIT_NOFILE", 0);
-	forced_refusal = ENOSYS;
-	assert_refused(PFA_ERROR_UNSUPPORTED, "no perf_event_open", 0);
-	forced_refusal = ESRCH;
-	assert_refused(PFA_ERROR_NOT_FOUND, "has exited", 0);
-	forced_refusal = EBUSY;
-	assert_refused(PFA_ERROR_IO, "cannot open cycles", 0);
-}
-END_TEST
-
-static int refuse_as_old(const struct perf_event_attr *asked, int32_t tid)
-{
-	(void)tid;
-	if (asked->type == PERF_TYPE_HARDWARE && (asked->precise_ip > 1 || !asked->exclude_guest))
-		return EOPNOTSUPP;
-	return asked->build_id || asked->ksymbol || asked->read_format >= 1 << 4 ||
-			       asked->branch_sample_type >= PERF_SAMPLE_BRANCH_HW_INDEX ||
-			       (asked->inherit && (asked->sample_type & PERF_SAMPLE_READ))
-		       ? EINVAL
-		       : 0;
-}
-
-static int refuse_counters(const struct perf_event_attr *asked, int32_t tid)
-{
-	(void)tid;
-	return asked->branch_sample_type & BRANCH_SAMPLE_COUNTERS ? EINVAL : 0;
-}
-
-START_TEST(old_kernels_get_less_and_the_session_is_told_the_truth)
-{
-	simulate(MACHINE_PLAIN);
-	simulation.refusal = refuse_as_old;
-	open_with(.events = "{cycles:P,branch-misses}:S", .branches = "u,hw_index,counter");
-	ck_assert_uint_eq(event(0)->branch_sample_type, PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY);
-	ck_assert(attr(0)->precise_ip == 1 && !attr(1)->inherit && event(0)->branch_counter_count == 0);
-	ck_assert_mem_eq(attr(0), &simulated_event(3, PERF_TYPE_HARDWARE, 0)->attr, sizeof(struct perf_event_attr));
-	assert_contains(warnings(), "cannot log branch counters");
-	assert_contains(warnings(), "misses new threads");
-
-	simulation.refusal = refuse_counters;
-	open_with(.events = "{cycles,branch-misses}:S", .branches = "counter");
-	ck_assert(attr(0)->inherit && attr(1)->inherit && !strstr(warnings(), "misses new threads"));
-	pfa_session_put(session);
-}
-END_TEST
-
-START_TEST(default_rings_shrink_to_the_locked_memory_limit)
-{
-	simulate(MACHINE_PLAIN);
-	simulation.lockable_bytes = SIMULATED_CPUS * (516 * KIB);
-	open_with(0);
-	ck_assert_uint_eq(simulated_event(0, 0, 0)->ring->data_size, 256 * KIB);
-	assert_refused(PFA_ERROR_LIMIT, "perf_event_mlock_kb is 516", .ring_bytes = MIB);
-	simulation.lockable_bytes = 0;
-	assert_refused(PFA_ERROR_LIMIT, "RLIMIT_MEMLOCK", 0);
-}
-END_TEST
-
-static size_t count_opened(int32_t tid, uint32_t type)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < simulation.event_count; i++)
-		count += simulation.events[i].tid == tid && simulation.events[i].attr.type == type;
-	return count;
-}
-
-START_TEST(maps_are_followed_on_every_thread_and_cpu)
-{
-	static const int32_t tids[] = {4243, 4243};
-
-	simulate(MACHINE_PLAIN);
-	simulate_file("proc/4243/status", "Name:\tTgid: 9\nTgid:\t4242\n");
-	simulate_file("proc/4242/task/4243/comm", "second\n");
-	open_with(.tids = tids, .tid_count = 2, .cpus = "1");
-	ck_assert(count_opened(4243, PERF_TYPE_HARDWARE) == 1 && count_opened(4242, PERF_TYPE_HARDWARE) == 0);
-	ck_assert(count_opened(4243, PERF_TYPE_SOFTWARE) == 4 && count_opened(4242, PERF_TYPE_SOFTWARE) == 4);
-	pfa_session_put(session);
-}
-END_TEST
-
-static void simulate_cgroups(const char *mounts)
-{
-	simulate_file("proc/self/mounts", mounts);
-	simulate_file("sys/fs/cgroup/unified/shop/cart/cgroup.procs", "");
-	simulate_file("sys/fs/cgroup/unified/shopping/cgroup.procs", "");
-	simulate_file("sys/fs/cgroup/old/legacy/cgroup.procs", "");
-}
-
-#define CGROUPS(...)                                                                                                   \
-	.cgroups = (const char *const[]){__VA_ARGS__}, .cgroup_count = LENGTH_OF(((const char *[]){__VA_ARGS__}))
-
-static size_t count_for_cgroups(void)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < simulation.event_count; i++)
-		count += simulation.events[i].is_for_cgroup && !simulation.events[i].attr.inherit;
-	return count;
-}
-
-START_TEST(cgroups_are_found_by_path_or_name_and_opened_once)
-{
-	const char *unified = format("cgroup2 %s cgroup2 rw 0 0\n", scratch_path("sys/fs/cgroup/unified"));
-
-	simulate(MACHINE_PLAIN);
-	assert_refused(PFA_ERROR_UNSUPPORTED, "is mounted", CGROUPS("shop"));
-	simulate_cgroups(unified);
-	open_with(CGROUPS("/shop/cart", "shop", scratch_path("sys/fs/cgroup/unified/shopping"), "shop/cart/"));
-	ck_assert_uint_eq(count_for_cgroups(), 2 * SIMULATED_CPUS);
-	ck_assert(count_opened(-1, PERF_TYPE_SOFTWARE) == SIMULATED_CPUS && count_opened(-1, PERF_TYPE_HARDWARE) == 0);
-	assert_refused(PFA_ERROR_NOT_FOUND, "there is no cgroup legacy", CGROUPS("shop", "legacy"));
-	assert_refused(PFA_ERROR_ARGUMENT, "is outside", CGROUPS(scratch_path("sys/fs/cgroup/old/legacy")));
-	assert_refused(PFA_ERROR_ARGUMENT, "is empty", CGROUPS(""));
-	assert_refused(PFA_ERROR_ARGUMENT, "not both", CGROUPS("shop"), .flags = PFA_LIVE_SYSTEM);
-	assert_refused(PFA_ERROR_ARGUMENT, "lists none", .cgroup_count = 1);
-	simulate_cgroups(format("%scgroup %s cgroup rw,perf_event 0 0\n", unified, scratch_path("sys/fs/cgroup/old")));
-	open_with(CGROUPS("legacy"));
-	pfa_session_put(session);
-}
-END_TEST
-
-START_TEST(many_threads_on_many_cpus_fit_through_their_cgroup)
-{
-	simulate(MACHINE_PLAIN);
-	simulate_file("sys/devices/system/cpu/online", "0-63\n");
-	simulate_cgroups(format("cgroup2 %s cgroup2 rw 0 0\n", scratch_path("sys/fs/cgroup/unified")));
-	shell("cd proc/4242/task && mkdir $(seq 5001 6999)");
-	open_with(CGROUPS("shop"), .ring_bytes = 1);
-	ck_assert_uint_eq(simulation.event_count, 128);
-	simulation.refusal = refuse_all;
-	forced_refusal = EMFILE;
-	assert_refused(PFA_ERROR_LIMIT, "takes 256000,", 0);
-	assert_contains(error.message, "or sample its cgroup");
-}
-END_TEST
-
-START_TEST(no_single_record_wakes_the_reader)
-{
-	simulate(MACHINE_PLAIN);
-	open_with(0);
-	for (size_t i = 0; i < simulation.event_count; i++)
-		ck_assert(simulation.events[i].attr.watermark && simulation.events[i].attr.wakeup_watermark >= 4 * KIB);
-	pfa_session_put(session);
-}
-END_TEST
-
-static int threads_to_start;
-
-static int start_a_thread(const struct perf_event_attr *asked, int32_t tid)
-{
-	if (tid == SIMULATED_PID && asked->type == PERF_TYPE_HARDWARE && threads_to_start > 0)
-		simulate_file(format("proc/4242/task/%d/comm", 5000 + threads_to_start--), "late\n");
-	return 0;
-}
-
-START_TEST(threads_that_start_while_attaching_are_sampled_once)
-{
-	simulate(MACHINE_PLAIN);
-	simulation.refusal = start_a_thread;
-	threads_to_start = 1;
-	open_with(.cpus = "0");
-	ck_assert(count_opened(5001, PERF_TYPE_HARDWARE) == 1 && !warnings()[0]);
-	threads_to_start = 100;
-	open_with(.cpus = "0");
-	assert_contains(warnings(), "threads kept starting");
-	pfa_session_put(session);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, names_become_types_and_configs);
@@ -612,19 +257,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, breakpoints_have_an_address_a_length_and_an_access);
 	tcase_add_test(tests, patterns_choose_tracepoints_which_bring_their_formats);
 	tcase_add_test(tests, a_misspelt_tracepoint_gets_the_nearest_names);
-	tcase_add_test(tests, each_cpu_reports_its_switches_once);
 	tcase_add_test(tests, own_attrs_keep_their_meaning);
-	tcase_add_test(tests, bad_options_are_explained);
 	tcase_add_test(tests, any_event_list_is_accepted_or_refused);
 	tcase_add_test(tests, hybrid_machines_get_an_event_per_kind_of_core);
 	tcase_add_test(tests, each_kind_of_core_has_its_own_code_for_a_name);
-	tcase_add_test(tests, branches_fail_where_there_are_none);
-	tcase_add_test(tests, fallbacks_warn_and_refusals_say_what_to_do);
-	tcase_add_test(tests, old_kernels_get_less_and_the_session_is_told_the_truth);
-	tcase_add_test(tests, default_rings_shrink_to_the_locked_memory_limit);
-	tcase_add_test(tests, maps_are_followed_on_every_thread_and_cpu);
-	tcase_add_test(tests, cgroups_are_found_by_path_or_name_and_opened_once);
-	tcase_add_test(tests, many_threads_on_many_cpus_fit_through_their_cgroup);
-	tcase_add_test(tests, no_single_record_wakes_the_reader);
-	tcase_add_test(tests, threads_that_start_while_attaching_are_sampled_once);
 }
