@@ -1,7 +1,31 @@
 seeds = executable('seeds', 'seeds.c', dependencies: support_dep)
 
-foreach name : ['elf', 'go', 'jit', 'kallsyms', 'recording', 'simpleperf', 'stitcher', 'stream', 'tracepoint_format', 'unwind']
-  harness = static_library('harness_' + name, 'fuzz.c', 'fuzz_' + name + '.c', dependencies: support_dep)
+# Each harness, with what it needs besides the library.
+harnesses = {
+  'elf': [],
+  'go': [],
+  'jit': [],
+  'kallsyms': [],
+  'print_format': files(
+    '../../examples/common/terminal.c',
+    '../../examples/script/trace_expression.c',
+    '../../examples/script/trace_text.c',
+  ),
+  'recording': [],
+  'simpleperf': [],
+  'stitcher': [],
+  'stream': [],
+  'tracepoint_format': [],
+  'unwind': [],
+}
+
+foreach name, sources : harnesses
+  harness = static_library(
+    'harness_' + name,
+    ['fuzz.c', 'fuzz_' + name + '.c', sources],
+    include_directories: '../../examples',
+    dependencies: support_dep,
+  )
   replay = executable(
     'replay_' + name,
     'replay.c',

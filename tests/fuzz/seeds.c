@@ -171,6 +171,36 @@ static void write_tracepoint_format(void)
 	write_seed("tracepoint_format", -1, (const uint8_t *)text, sizeof text - 1);
 }
 
+/* The fields are those of fuzz_print_format.c. */
+static void write_print_formats(void)
+{
+	static const char *const formats[] = {
+		"\"%d %hhu %04d|%-5x|%#o %#X %*s %.1s%% %c\" \"!\\n\", REC->small, REC->bits, -3, 4L, 8, 9u, 3, \"x\", "
+		"REC->name, 'z'",
+		"\"%d %d %lu %lld\", 1 + 2 * 3 << 1 | 1, (REC)->small < 0 ? -7 / 2 : 5 % 3, (unsigned char)REC->small "
+		">> 1, "
+		"!REC->ip[1] && ~0 || REC->rest[REC->bits & 1] >= (s32)0x10 ^ REC->bits != 2",
+		"\"%s %s\", REC->bits ? __print_flags(REC->bits, \"|\", {1, \"A\"}, {NAME, \"B\"}, {(gfp_t)(1UL << 2), "
+		"\"C\"}, { }) : \"R\", "
+		"__print_symbolic_u64(REC->bits, {21, \"yes\"}, {-1, ((void *)0)})",
+		"\"%pI4 %pI6c %p %ps %pS %s\", REC->ip, REC->ip6, (void *)0, REC->call, REC->call, __get_str(path)",
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(formats); i++) {
+		struct bytes input = {0};
+
+		put_bytes(&input, formats[i], strlen(formats[i]) + 1);
+		put_u16(&input, (uint16_t)-2);
+		put_u16(&input, 21);
+		put_u32(&input, 4 << 16 | 16);
+		put_u64(&input, TEST_KERNEL_TEXT + 0x110);
+		put_bytes(&input, "abcd\177\0\0\1", 8);
+		put_zeros(&input, 32);
+		write_seed("print_format", -1, input.items, input.count);
+		free(input.items);
+	}
+}
+
 static void write_go_programs(void)
 {
 	for (size_t i = 0; i < GO_VARIANTS; i++) {
@@ -214,6 +244,7 @@ int main(int argc, char **argv)
 	write_waits(true);
 	write_go_programs();
 	write_tracepoint_format();
+	write_print_formats();
 	specimen_exit(&specimen);
 	return 0;
 }
