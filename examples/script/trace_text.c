@@ -35,6 +35,7 @@ static char *extend(struct trace_text *text, size_t count)
 		text->chars = must_have(realloc(text->chars, text->capacity));
 	}
 	text->length += count;
+	text->added += count;
 	return text->chars + text->length - count;
 }
 
@@ -275,7 +276,7 @@ static bool add_conversion(struct trace_text *text, const char **format, const s
 	}
 	if (conversion.width > 0)
 		pad(text, start, conversion.is_left ? text->length : start, conversion.width, ' ');
-	return text->length <= LONGEST_RESULT;
+	return text->added <= LONGEST_RESULT;
 }
 
 static const struct print_format *format_of(struct trace_text *text, const pfa_event *event)
@@ -308,7 +309,7 @@ const char *trace_text_of(struct trace_text *text, const pfa_sample *sample)
 
 	const struct expression *arguments = items->next;
 
-	text->length = 0;
+	text->length = text->added = 0;
 	for (const char *format = items->string; *format;) {
 		const size_t plain = format[0] == '%' && format[1] == '%' ? 1 : strcspn(format, "%");
 

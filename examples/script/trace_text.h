@@ -13,6 +13,7 @@ struct trace_text {
 	size_t format_count, parsed_bytes;
 	char *chars;
 	size_t length, capacity;
+	size_t added; /* For this sample, with what a precision cut off again. Its limit bounds the work. */
 };
 
 void trace_text_exit(struct trace_text *text);

@@ -173,6 +173,17 @@ START_TEST(deep_print_formats_do_not_overflow_the_stack)
 }
 END_TEST
 
+/* Each table yields 80,000 bytes, of which the precision keeps one. */
+START_TEST(text_that_is_cut_off_counts_towards_the_limit)
+{
+	const char *table = format(", __print_flags(31, \"%20000s\", {1, \"A\"}, {2, \"\"}, {4, \"\"}, {8, \"\"})", "");
+
+	ck_assert_str_eq(trace_text(format("\"%%.1s%%.1s\"%s%s", table, table)), "AA\n");
+	ck_assert_str_eq(trace_text(format("\"%%.1s%%.1s%%.1s%%.1s\"%s%s%s%s", table, table, table, table)),
+			 PLAIN_FIELDS "\n");
+}
+END_TEST
+
 /* Only simulated hardware is at hand, so each bit of a data source and of a branch's flags gets random values. */
 START_TEST(hardware_fields_are_spelt_as_perf_spells_them)
 {
@@ -290,6 +301,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, real_tracepoints_are_printed_as_perf_prints_them);
 	tcase_add_loop_test(tests, print_formats_are_evaluated_as_c, 0, 10);
 	tcase_add_loop_test(tests, deep_print_formats_do_not_overflow_the_stack, 0, 3);
+	tcase_add_test(tests, text_that_is_cut_off_counts_towards_the_limit);
 	tcase_add_test(tests, hardware_fields_are_spelt_as_perf_spells_them);
 	tcase_add_loop_test(tests, stacks_have_the_addresses_of_the_perf_that_recorded, 0, 2);
 	tcase_add_test(tests, an_event_switches_samples_on_and_off);
