@@ -77,8 +77,9 @@ enum pfa_environment_export_flag {
 };
 
 /**
- * Writes what a recording says about its machine and its events, as the `#` lines of perf's `--header`. Dates are in
- * local time, and recorded text is escaped. `flags` are ::pfa_environment_export_flag bits.
+ * Writes what a recording says about its machine and its events, as the `#` lines of perf's `--header`. They come from
+ * its feature sections, which a live source lacks. Dates are in local time, and recorded text is escaped. `flags` are
+ * ::pfa_environment_export_flag bits.
  * @return ::PFA_OK, ::PFA_ERROR_ARGUMENT, ::PFA_ERROR_MEMORY, or the writer's own failure.
  * @since 1.1
  */
