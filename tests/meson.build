@@ -9,5 +9,9 @@ subdir('fuzz')
 subdir('bench')
 subdir('python')
 
-# abi/check builds it with the frozen headers. This shows that it still compiles with today's.
-test('frozen_client', executable('frozen_client', '../abi/frozen/client.c', c_args: '-g', dependencies: perfanalysis_dep))
+# abi/check builds them with the frozen headers. This shows that they still compile with today's.
+foreach release : ['1.0', '1.1']
+  name = 'frozen_client_' + release.underscorify()
+  source = '../abi/frozen' / release / 'client.c'
+  test(name, executable(name, source, c_args: '-g', dependencies: perfanalysis_dep))
+endforeach
