@@ -30,6 +30,8 @@ static void record_tracepoint(struct recorder *recorder, const uint8_t *bytes, s
 
 void fuzz_one(struct specimen *specimen, const uint8_t *bytes, size_t size)
 {
+	/* The specimen's own options also join stacks, whose table would take most of the time. */
+	const pfa_session_options options = {.size = sizeof options, .context = &specimen->context};
 	struct recorder recorder = {0};
 	struct trace_text text = {0};
 	const pfa_sample *sample;
@@ -41,7 +43,7 @@ void fuzz_one(struct specimen *specimen, const uint8_t *bytes, size_t size)
 	const struct bytes *file = as_file(&recorder);
 
 	if (pfa_source_open_memory(file->items, file->count, NULL, &source, NULL) != PFA_OK ||
-	    pfa_session_new(source, &specimen->session, &session, NULL) != PFA_OK ||
+	    pfa_session_new(source, &options, &session, NULL) != PFA_OK ||
 	    pfa_session_next_sample(session, &sample, NULL) != PFA_OK)
 		abort();
 
