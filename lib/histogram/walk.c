@@ -4,6 +4,7 @@
 
 #include "base/sized.h"
 #include "histogram/keyed_sort.h"
+#include "object/lines.h"
 
 enum { SITES_AHEAD = 16 };
 
@@ -115,6 +116,17 @@ static uint64_t position_in_code(const struct place *place)
 	return place ? dso_id(place->dso) << 32 | (uint32_t)place->offset : 0;
 }
 
+static void expect_lines(const struct site *sites, const struct keyed_index *ordered, size_t count)
+{
+	uint64_t useless_object = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (ordered[i].key >> 32 != useless_object && sites[ordered[i].index].place &&
+		    !lines_expect(sites[ordered[i].index].place))
+			useless_object = ordered[i].key >> 32;
+	}
+}
+
 struct site_order histogram_order_sites(const pfa_histogram *histogram, const bool *is_wanted)
 {
 	const struct site *sites = histogram->stacks.sites.items;
@@ -130,6 +142,8 @@ struct site_order histogram_order_sites(const pfa_histogram *histogram, const bo
 	}
 	if (items)
 		sort_by_key(items, items + site_count, order.count);
+	if (histogram_uses_lines(histogram))
+		expect_lines(sites, items, order.count);
 	for (size_t i = 0; i < order.count; i++)
 		order.sites[i] = items[i].index;
 	free(items);

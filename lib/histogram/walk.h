@@ -37,7 +37,10 @@ struct site_order {
 	size_t count;
 };
 
-/* `is_wanted` has a flag for each site, or is NULL for all. Free `sites`. The order is empty if memory ran out. */
+/*
+ * Also starts workers on the lines of those sites, if the histogram uses lines. `is_wanted` has a flag for each site,
+ * or is NULL for all. Free `sites`. The order is empty if memory ran out.
+ */
 struct site_order histogram_order_sites(const pfa_histogram *histogram, const bool *is_wanted);
 
 /* pfa_histogram_resolve_site() for the site at a position of the order. Lends its frames, innermost first. */

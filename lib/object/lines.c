@@ -102,6 +102,14 @@ static const struct source_level *find_in_go_table(pfa_dso *dso, uint64_t addres
 	return position.count > 0 ? keep_levels(dso, &position) : NULL;
 }
 
+bool lines_expect(const struct place *place)
+{
+	uint64_t address = place->offset;
+
+	return place->levels || (!place->by_address && !dso_locate(place->dso, place->offset, &address)) ||
+	       preloads_note_function(place->dso->preloads, place->dso->id, address);
+}
+
 const struct source_level *lines_lookup(struct place *place)
 {
 	pfa_dso *dso = place->dso;

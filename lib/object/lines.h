@@ -12,6 +12,9 @@ struct lines;
  */
 const struct source_level *lines_lookup(struct place *place);
 
+/* Lets a worker get ahead of lines_lookup(). False if that is no use for any place of this object. */
+bool lines_expect(const struct place *place);
+
 /* Accepts NULL. */
 void lines_free(struct lines *lines);
 

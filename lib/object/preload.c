@@ -12,8 +12,8 @@
 /* A recording can list any number of objects, and a live session can meet any number. */
 enum { MOST_PRELOADS = 256 };
 
-/* Functions are handed to a worker in batches of at least this many. */
-enum { FEWEST_FUNCTIONS = 16 };
+/* An idle worker is woken for no fewer addresses than this. */
+enum { FEWEST_ADDRESSES = 16 };
 
 struct addresses {
 	uint64_t *items;
@@ -30,7 +30,8 @@ struct preload {
 	bool reads_split_units;
 	bool is_submitted;
 	uint64_t object_id;
-	struct addresses noted, handed_over; /* Functions to decode. The job sees only the second. */
+	/* Addresses to decode, or NULL. Either thread takes the list out to use it, and owns it meanwhile. */
+	_Atomic(struct addresses *) noted;
 
 	/* The results of the job. */
 	bool is_usable;
@@ -147,12 +148,37 @@ static void load_kallsyms(struct job *job)
 	outcome_clear(&outcome);
 }
 
+static void free_addresses(struct addresses *addresses)
+{
+	if (addresses)
+		free(addresses->items);
+	free(addresses);
+}
+
+static bool can_decode(const struct preload *preload)
+{
+	return preload->is_usable && preload->debug->index;
+}
+
+static void decode_addresses(struct job *job)
+{
+	struct preload *preload = (struct preload *)job;
+
+	for (struct addresses *noted; can_decode(preload) && (noted = atomic_exchange(&preload->noted, NULL));) {
+		for (size_t i = 0; i < noted->count; i++)
+			line_index_find(preload->debug->index, noted->items[i]);
+		free_addresses(noted);
+		preload->is_usable = has_no_troubles(&preload->debug->file.outcome);
+	}
+}
+
 static void load_lines(struct job *job)
 {
 	struct preload *preload = (struct preload *)job;
 	struct debug_file *debug = preload->debug = allocate(NULL, sizeof *debug);
 	struct build_id id;
 
+	job->run = decode_addresses;
 	if (!debug)
 		return;
 	if (open_elf(preload->path, &debug->file, &preload->version)) {
@@ -164,15 +190,7 @@ static void load_lines(struct job *job)
 	}
 	preload->is_usable &= has_no_troubles(&debug->file.outcome);
 	elf_file_done_reading(&debug->file);
-}
-
-static void decode_functions(struct job *job)
-{
-	struct preload *preload = (struct preload *)job;
-
-	for (size_t i = 0; i < preload->handed_over.count; i++)
-		line_index_find(preload->debug->index, preload->handed_over.items[i]);
-	preload->is_usable = has_no_troubles(&preload->debug->file.outcome);
+	decode_addresses(job);
 }
 
 void debug_file_free(struct debug_file *debug)
@@ -192,8 +210,7 @@ static void free_preload(struct preload *preload)
 	symbol_table_exit(&preload->names.table);
 	kallsyms_exit(&preload->list);
 	debug_file_free(preload->debug);
-	free(preload->noted.items);
-	free(preload->handed_over.items);
+	free_addresses(preload->noted);
 	free(preload->path);
 	free(preload->debug_path);
 	free(preload);
@@ -322,48 +339,47 @@ void preloads_start_lines(struct preloads *preloads, const struct object_files *
 	}
 }
 
-static bool can_decode(const struct preload *finished)
+static struct preload *lines_of_object(const struct preloads *preloads, uint64_t object_id)
 {
-	return finished->is_usable && finished->debug->index;
-}
-
-static void hand_over_functions(pfa_context *context, struct preload *preload)
-{
-	if (preload->noted.count < FEWEST_FUNCTIONS || !job_is_done(&preload->job))
-		return;
-	if (!can_decode(preload)) {
-		preload->noted.count = 0;
-		return;
-	}
-
-	const struct addresses emptied = {preload->handed_over.items, 0, preload->handed_over.capacity};
-
-	job_withdraw(context, &preload->job);
-	preload->handed_over = preload->noted;
-	preload->noted = emptied;
-	preload->job.run = decode_functions;
-	job_submit(context, &preload->job);
-}
-
-void preloads_note_function(struct preloads *preloads, uint64_t object_id, uint64_t elf_address)
-{
-	/* Other objects get their turn too, as theirs may have been hit while their files were still being read. */
 	for (size_t i = 0; preloads && preloads->expects_lines && i < preloads->pending.count; i++) {
-		struct preload *preload = preloads->pending.items[i];
-
-		if (preload->object_id == object_id)
-			(void)array_append(NULL, &preload->noted, elf_address);
-		hand_over_functions(preloads->context, preload);
+		if (preloads->pending.items[i]->object_id == object_id)
+			return preloads->pending.items[i];
 	}
+	return NULL;
 }
 
-/* Instead of waiting for a worker, loads names that no worker has started on. */
+bool preloads_note_function(struct preloads *preloads, uint64_t object_id, uint64_t elf_address)
+{
+	struct preload *preload = lines_of_object(preloads, object_id);
+	const bool is_done = preload && (job_is_done(&preload->job) || preload->job.state == JOB_IDLE);
+
+	if (!preload || (is_done && !can_decode(preload)))
+		return false;
+
+	struct addresses *noted = atomic_exchange(&preload->noted, NULL);
+
+	if (!noted && !(noted = allocate(NULL, sizeof *noted)))
+		return false;
+
+	const bool is_worth_waking = array_append(NULL, noted, elf_address) && noted->count >= FEWEST_ADDRESSES;
+
+	atomic_store_explicit(&preload->noted, noted, memory_order_release);
+	if (is_done && is_worth_waking) {
+		job_withdraw(preloads->context, &preload->job);
+		job_submit(preloads->context, &preload->job);
+	}
+	return true;
+}
+
+/* Instead of waiting for a worker, does a job of the same kind that no worker has started on. */
 static void help_while_running(struct preloads *preloads, const struct preload *awaited)
 {
+	const enum preload_kind kind = awaited->kind == PRELOAD_LINES ? PRELOAD_LINES : PRELOAD_NAMES;
+
 	for (size_t i = 0; i < preloads->pending.count && awaited->job.state == JOB_RUNNING; i++) {
 		struct preload *other = preloads->pending.items[i];
 
-		if (other->kind == PRELOAD_NAMES && other->job.state == JOB_QUEUED)
+		if (other->kind == kind && other->job.state == JOB_QUEUED)
 			job_finish(preloads->context, &other->job);
 	}
 }
