@@ -9,11 +9,14 @@
 #include <perfanalysis/symbol.h>
 #include <string.h>
 
+/* Names are copied this many bytes at a time, which for most is once. Both buffers have room for the excess. */
+enum { COPY_SIZE = 32 };
+
 struct folded_writer {
 	struct exporter *exporter;
 	struct call_paths paths;
 	struct buffer label;
-	struct buffer names; /* The frame of each rank, escaped once. */
+	struct buffer names; /* The frame of each rank, escaped once, after a semicolon. */
 	ARRAY(size_t) name_starts;
 	struct buffer line;
 	ARRAY(size_t) line_ends; /* The length of the line after each step of its path. */
@@ -61,10 +64,11 @@ static bool escape_names(struct folded_writer *writer)
 	     rank++) {
 		const struct call *call = call_paths_call_of_rank(&writer->paths, rank);
 
+		buffer_add(&writer->names, ";", 1);
 		add_function_label(&writer->label, call->symbol, call->dso);
 		add_folded_frame(&writer->names, &writer->label);
 	}
-	return !context->exhausted;
+	return array_reserve(context, &writer->names, writer->names.count + COPY_SIZE) && !context->exhausted;
 }
 
 /* Rewrites the line from the first step in which the path differs from the one before. */
@@ -75,21 +79,30 @@ static bool set_line(struct folded_writer *writer, const struct call_path *path,
 
 	if (!array_reserve(exporter->context, &writer->line_ends, path->length))
 		return false;
-	line->count = shared > 0 ? writer->line_ends.items[shared - 1] : 0;
-	for (uint32_t step = shared; step < path->length; step++) {
-		if (step == 0) {
-			add_root_label(
-				&writer->label, exporter,
-				pfa_histogram_row(exporter->histogram, exporter_single_table(exporter), path->row));
-			add_folded_frame(line, &writer->label);
-		} else {
-			const size_t *starts = &writer->name_starts.items[path->steps[step]];
 
-			buffer_add(line, ";", line->count > 0);
-			buffer_add(line, writer->names.items + starts[0], starts[1] - starts[0]);
-		}
-		writer->line_ends.items[step] = line->count;
+	size_t *ends = writer->line_ends.items;
+
+	if (shared == 0) {
+		line->count = 0;
+		add_root_label(&writer->label, exporter,
+			       pfa_histogram_row(exporter->histogram, exporter_single_table(exporter), path->row));
+		add_folded_frame(line, &writer->label);
+		ends[shared++] = line->count;
 	}
+
+	size_t length = ends[shared - 1];
+
+	for (uint32_t step = shared; step < path->length; step++) {
+		const size_t *starts = &writer->name_starts.items[path->steps[step]];
+		const size_t start = starts[0] + (length == 0), size = starts[1] - start;
+
+		if (!array_reserve(exporter->context, line, length + size + COPY_SIZE))
+			return false;
+		for (size_t done = 0; done < size; done += COPY_SIZE)
+			memcpy(line->items + length + done, writer->names.items + start + done, COPY_SIZE);
+		ends[step] = length += size;
+	}
+	line->count = length;
 	return true;
 }
 
@@ -97,15 +110,15 @@ static void write_lines(struct folded_writer *writer)
 {
 	const struct call_paths *paths = &writer->paths;
 	struct output *output = &writer->exporter->output;
+	uint32_t shared = 0;
 
 	for (size_t i = 0; i < paths->count && output_flush_if_full(output);) {
 		const struct call_path *path = &paths->paths[i];
 		struct weight weight = path->weight;
 
-		if (!set_line(writer, path, call_paths_shared(paths, i)))
+		if (!set_line(writer, path, shared))
 			return;
-		while (++i < paths->count && paths->paths[i].length == path->length &&
-		       call_paths_shared(paths, i) == path->length)
+		while (++i < paths->count && (shared = call_paths_shared(paths, i)) == paths->paths[i].length)
 			weight_add(&weight, paths->paths[i].weight);
 		buffer_add(&output->buffer, writer->line.items, writer->line.count);
 		buffer_add(&output->buffer, " ", 1);

@@ -10,7 +10,7 @@
 
 /*
  * The stacks of one table as sorted paths of numbers, root first. Paths that start alike are then neighbours, so one
- * pass over them gives folded stacks, a flame graph or a call graph. It reads a histogram through the public API alone.
+ * pass over them gives folded stacks, a flame graph or a call graph.
  */
 
 /* A function at a site, which is one distinct frame of the stored stacks: its own function, or one inlined there. */
@@ -45,6 +45,8 @@ struct call_paths {
 	size_t count;
 };
 
+enum { PATHS_AHEAD = 12 };
+
 enum path_steps { STEPS_ARE_CALLS, STEPS_ARE_RANKS };
 
 /* These three are false if memory ran out. call_paths_exit() is due either way. */
@@ -62,13 +64,20 @@ static inline const struct call *call_paths_call_of_rank(const struct call_paths
 	return &paths->calls.items[paths->call_of_rank[rank]];
 }
 
-/* How many steps a path shares with the one before it. */
+/* How many steps a path shares with the one before it. It expects to be asked about the next paths in turn. */
 static inline uint32_t call_paths_shared(const struct call_paths *paths, size_t index)
 {
 	const struct call_path *path = &paths->paths[index];
 	const uint32_t comparable = index > 0 ? MIN(path->length, path[-1].length) : 0;
 	uint32_t shared = 0;
 
+	if (index + PATHS_AHEAD < paths->count) {
+		const struct call_path *later = &path[PATHS_AHEAD];
+
+		__builtin_prefetch(later->steps);
+		__builtin_prefetch(later->steps + later->length / 2);
+		__builtin_prefetch(later->steps + later->length - 1);
+	}
 	while (shared < comparable && path->steps[shared] == path[-1].steps[shared])
 		shared++;
 	return shared;

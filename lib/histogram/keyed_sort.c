@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "histogram/keyed_sort.h"
 
+#include "base/compiler.h"
+
 #include <string.h>
 
-enum { MOST_FOR_INSERTION = 48, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+enum { MOST_FOR_INSERTION = 32, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
 static void sort_by_insertion(struct keyed_index *items, size_t count)
 {
@@ -17,26 +19,10 @@ static void sort_by_insertion(struct keyed_index *items, size_t count)
 	}
 }
 
-static void sort_by_digit(const struct keyed_index *from, struct keyed_index *to, size_t count, int shift)
-{
-	uint32_t next[DIGITS] = {0};
-
-	for (size_t i = 0; i < count; i++)
-		next[(from[i].key >> shift) % DIGITS]++;
-	for (uint32_t digit = 0, start = 0; digit < DIGITS; digit++) {
-		const uint32_t size = next[digit];
-
-		next[digit] = start;
-		start += size;
-	}
-	for (size_t i = 0; i < count; i++)
-		to[next[(from[i].key >> shift) % DIGITS]++] = from[i];
-}
-
-/* A radix sort, which passes over the bits in which no two keys differ. */
+/* A radix sort from the highest bit in which keys differ. It recurses once for each digit, and so eight deep at most.
+ */
 void sort_by_key(struct keyed_index *items, struct keyed_index *spare, size_t count)
 {
-	struct keyed_index *from = items, *to = spare;
 	uint64_t differing_bits = 0;
 
 	if (count <= MOST_FOR_INSERTION) {
@@ -45,15 +31,25 @@ void sort_by_key(struct keyed_index *items, struct keyed_index *spare, size_t co
 	}
 	for (size_t i = 1; i < count; i++)
 		differing_bits |= items[i].key ^ items[0].key;
-	while (differing_bits != 0) {
-		const int shift = __builtin_ctzll(differing_bits);
-		struct keyed_index *sorted = to;
+	if (differing_bits == 0)
+		return;
 
-		sort_by_digit(from, sorted, count, shift);
-		differing_bits &= ~((uint64_t)(DIGITS - 1) << shift);
-		to = from;
-		from = sorted;
+	const int shift = MAX(64 - DIGIT_BITS - __builtin_clzll(differing_bits), 0);
+	uint32_t next[DIGITS] = {0};
+
+	for (size_t i = 0; i < count; i++)
+		next[(items[i].key >> shift) % DIGITS]++;
+	for (uint32_t digit = 0, start = 0; digit < DIGITS; digit++) {
+		const uint32_t size = next[digit];
+
+		next[digit] = start;
+		start += size;
 	}
-	if (from != items)
-		memcpy(items, from, count * sizeof *items);
+	for (size_t i = 0; i < count; i++)
+		spare[next[(items[i].key >> shift) % DIGITS]++] = items[i];
+	memcpy(items, spare, count * sizeof *items);
+	for (uint32_t digit = 0, start = 0; digit < DIGITS; start = next[digit++]) {
+		if (next[digit] - start > 1)
+			sort_by_key(items + start, spare, next[digit] - start);
+	}
 }
