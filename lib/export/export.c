@@ -183,6 +183,7 @@ pfa_status pfa_histogram_export(pfa_histogram *histogram, uint32_t format, const
 
 	const bool has_resumed_workers = workers_resume(histogram->context);
 
+	histogram_drop_stack_table(histogram);
 	formats[format](&exporter);
 	if (has_resumed_workers)
 		workers_stop(histogram->context);

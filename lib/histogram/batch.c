@@ -11,8 +11,7 @@ static void count_stacks(pfa_histogram *histogram, const struct batch *batch)
 	struct fingerprint prints[LARGEST_BATCH];
 	uint32_t indexes[LARGEST_BATCH];
 
-	if (UNLIKELY(histogram->table_of_all_stacks))
-		histogram_copy_sorted_stacks(histogram);
+	histogram_prepare_to_add_stacks(histogram);
 	for (size_t i = 0; i < count; i++) {
 		prints[i] = stack_fingerprint(batch->samples[i].row, frames + bounds[i], bounds[i + 1] - bounds[i]);
 		fingerprint_table_prefetch(&store->stack_indexes, prints[i]);

@@ -48,8 +48,9 @@ struct pfa_histogram {
 	ARRAY(uint32_t) table_of_event;
 	bool has_seen_sample;
 	size_t sorted_tables;
-	/* It lends the stored stacks themselves; see histogram_copy_sorted_stacks(). */
+	/* See histogram_drop_stack_table(). */
 	struct sorted_table *table_of_all_stacks;
+	bool lacks_stack_table;
 	uint64_t decays;
 
 	struct row_set rows;
@@ -76,10 +77,19 @@ struct event_table *histogram_add_table(pfa_histogram *histogram, const char *na
 void histogram_learn_events(pfa_histogram *histogram, const pfa_environment *environment);
 
 /*
- * A sorted histogram keeps showing the weights that it had. Most never count again, so where one table has all stacks,
- * it copies them only in this call. That is due before a stack changes, if there is a `table_of_all_stacks`.
+ * Most histograms never count again once they are sorted, and so save memory in two ways. Where one table has all
+ * stacks, it lends them without a copy of their weights. And an export, which needs room for debug information, drops
+ * the table that finds stacks by their fingerprints. histogram_prepare_to_add_stacks() makes up for both.
  */
-void histogram_copy_sorted_stacks(pfa_histogram *histogram);
+void histogram_drop_stack_table(pfa_histogram *histogram);
+void histogram_make_up_for_savings(pfa_histogram *histogram);
+
+/* Due before stack_store_add(). */
+static inline void histogram_prepare_to_add_stacks(pfa_histogram *histogram)
+{
+	if (UNLIKELY(histogram->table_of_all_stacks || histogram->lacks_stack_table))
+		histogram_make_up_for_savings(histogram);
+}
 
 /* Ends the loans of the last sort. */
 void histogram_forget_sort(pfa_histogram *histogram);

@@ -121,8 +121,7 @@ static void merge_stacks(struct merge *merge)
 	const struct stack_store *store = &merge->from->stacks;
 	struct raw_frame *adopted = allocate_array(into->context, store->sites.count, sizeof *adopted);
 
-	if (into->table_of_all_stacks)
-		histogram_copy_sorted_stacks(into);
+	histogram_prepare_to_add_stacks(into);
 	for (size_t i = 0; adopted && i < store->sites.count; i++)
 		adopted[i] = adopt_site(merge, store->sites.items[i]);
 	for (size_t i = 0; adopted && i < store->stacks.count && !into->context->exhausted; i++) {

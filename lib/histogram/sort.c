@@ -241,7 +241,7 @@ pfa_status pfa_histogram_sort(pfa_histogram *histogram, pfa_error *error)
 	return context_status(histogram->context, error);
 }
 
-void histogram_copy_sorted_stacks(pfa_histogram *histogram)
+static void copy_sorted_stacks(pfa_histogram *histogram)
 {
 	struct sorted_table *sorted = histogram->table_of_all_stacks;
 
@@ -249,6 +249,42 @@ void histogram_copy_sorted_stacks(pfa_histogram *histogram)
 	for (uint32_t i = 0; sorted->stacks && i < sorted->public.stack_count; i++)
 		sorted->stacks[i] = (struct sorted_stack){histogram->stacks.stacks.items[i].weight, i};
 	histogram->table_of_all_stacks = NULL;
+}
+
+void histogram_drop_stack_table(pfa_histogram *histogram)
+{
+	fingerprint_table_exit(&histogram->stacks.stack_indexes);
+	histogram->lacks_stack_table = true;
+}
+
+static void restore_stack_table(pfa_histogram *histogram)
+{
+	struct stack_store *store = &histogram->stacks;
+	ARRAY(struct raw_frame) frames = {0};
+
+	for (size_t i = 0; i < store->stacks.count; i++) {
+		const size_t length = stack_store_length(store, i);
+
+		if (!array_reserve(histogram->context, &frames, length))
+			break;
+		for (size_t frame = 0; frame < length; frame++) {
+			const struct site site = store->sites.items[stack_store_numbers(store, i)[frame]];
+
+			frames.items[frame] = (struct raw_frame){.place = site.place, .flags = site.flags};
+		}
+		fingerprint_table_insert(histogram->context, &store->stack_indexes,
+					 stack_fingerprint(store->stacks.items[i].row, frames.items, length), i);
+	}
+	free(frames.items);
+	histogram->lacks_stack_table = false;
+}
+
+void histogram_make_up_for_savings(pfa_histogram *histogram)
+{
+	if (histogram->table_of_all_stacks)
+		copy_sorted_stacks(histogram);
+	if (histogram->lacks_stack_table)
+		restore_stack_table(histogram);
 }
 
 static void add_to_merged(const struct row *row, const uint32_t *sum_of_row, struct merged_children *sums,

@@ -130,6 +130,62 @@ START_TEST(the_stacks_of_a_row_add_up_to_it_and_start_in_its_function)
 }
 END_TEST
 
+static pfa_status discard(void *user, const uint8_t *bytes, size_t size, pfa_error *failure)
+{
+	(void)user, (void)bytes, (void)size, (void)failure;
+	return PFA_OK;
+}
+
+enum way_to_count { BY_SAMPLE, BY_MERGE, BY_OWN_SAMPLE, WAYS_TO_COUNT };
+
+static void count_again(pfa_histogram *histogram, pfa_session *session, enum way_to_count way)
+{
+	const pfa_histogram_options options = {.size = sizeof options, .flags = pfa_histogram_flags(histogram)};
+	pfa_histogram *other;
+
+	if (way == BY_OWN_SAMPLE) {
+		assert_ok(pfa_histogram_add_own(
+			histogram, &(pfa_own_sample){.size = sizeof(pfa_own_sample), .period = 5, .event = "cpu-clock"},
+			&error));
+		return;
+	}
+	assert_ok(pfa_histogram_new(session, "symbol", &options, &other, &error));
+	assert_ok(pfa_histogram_add(way == BY_MERGE ? other : histogram, next_sample(session), &error));
+	if (way == BY_MERGE)
+		assert_ok(pfa_histogram_merge(histogram, other, &error));
+	pfa_histogram_put(other);
+}
+
+START_TEST(counting_after_an_export_finds_the_same_stacks_and_shows_after_the_next_sort)
+{
+	const enum way_to_count way = (enum way_to_count)(_i % WAYS_TO_COUNT);
+	const pfa_histogram_options options = {.size = sizeof options,
+					       .flags = _i < WAYS_TO_COUNT ? PFA_HISTOGRAM_STACKS
+									   : PFA_HISTOGRAM_FRAME_ADDRESSES};
+	pfa_histogram *histogram;
+
+	add_usual_event(&recorder, PERF_SAMPLE_CALLCHAIN);
+	add_functions(&recorder, 10, "main a");
+	for (size_t i = 0; i < 3; i++)
+		add_sample(&recorder,
+			   (struct test_sample){
+				   .pid = 10, .ip = FUNCTION(1), .period = 5, CHAIN(FUNCTION(1), FUNCTION(0) + 1)});
+
+	pfa_session *session = open_bytes(as_file(&recorder), test_options());
+
+	assert_ok(pfa_histogram_new(session, "symbol", &options, &histogram, &error));
+	count_again(histogram, session, way);
+	for (uint64_t round = 1; round < 3; round++) {
+		assert_ok(pfa_histogram_export(histogram, PFA_EXPORT_FOLDED, NULL, discard, NULL, &error));
+		count_again(histogram, session, way);
+		ck_assert_uint_eq(pfa_histogram_table(histogram, 0)->stack_count, 1);
+		ck_assert_uint_eq(pfa_histogram_stack(histogram, 0, 0)->period, 5 * round);
+	}
+	pfa_histogram_put(histogram);
+	close_session(session, &recorder);
+}
+END_TEST
+
 START_TEST(adding_for_a_time_stops_early_and_loses_nothing)
 {
 	pfa_histogram *histogram = random_calls_by("comm", 0);
@@ -151,6 +207,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, counting_after_an_export_finds_the_same_stacks_and_shows_after_the_next_sort, 0,
+			    2 * WAYS_TO_COUNT);
 	tcase_add_test(tests, deep_stacks_that_change_a_little_have_the_same_totals);
 	tcase_add_loop_test(tests, children_totals_are_those_that_stacks_give, 0, LENGTH_OF(key_lists));
 	tcase_add_loop_test(tests, equal_stacks_stay_apart_where_any_key_differs, 0, LENGTH_OF(key_lists));
