@@ -8,17 +8,15 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-/* Blocks are cut by size alone, so the bytes do not depend on the number of workers. */
-#define FULL_BLOCK (256 * KIB)
-
-/* The caller's thread makes bytes about as fast as this many threads compress them. */
-enum { MOST_BLOCKS = 12 };
+/* The caller's thread makes bytes about as fast as 12 threads compress them. */
+enum { BLOCKS_FOR_A_THREAD = 4, MOST_BLOCKS = 32 };
 
 enum { DEFAULT_MEMORY_LEVEL = 8, SYNC_MARKER_SIZE = 6 };
 
 /*
- * A part of the stream that is compressed without regard to the others, and ends on a whole byte. Such parts in a row
- * are one deflate stream. Several gzip members would be simpler, but some readers stop after the first.
+ * What one flush of the plain output gave. It is compressed without regard to the others, and ends on a whole byte.
+ * Such blocks in a row are one deflate stream, which does not depend on the number of workers. Several gzip members
+ * would be simpler, but some readers stop after the first.
  */
 struct block {
 	struct job job;
@@ -104,11 +102,8 @@ static void submit(struct compression *compression, bool is_last)
 static pfa_status compress_bytes(void *user, const uint8_t *bytes, size_t size, pfa_error *error UNUSED)
 {
 	struct compression *compression = user;
-	struct buffer *plain = &compression->blocks[compression->filling].plain;
 
-	buffer_add(plain, bytes, size);
-	if (plain->count < FULL_BLOCK)
-		return PFA_OK;
+	buffer_add(&compression->blocks[compression->filling].plain, bytes, size);
 	submit(compression, false);
 	return collect(compression) ? PFA_OK : PFA_ERROR_IO;
 }
@@ -138,8 +133,9 @@ void gzip_through(struct output *destination, void (*produce)(struct output *pla
 	static const uint8_t header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 3};
 	pfa_context *context = destination->buffer.context;
 	const size_t workers = workers_count(context);
-	struct compression compression = {.destination = destination,
-					  .block_count = workers > 0 ? MIN(workers + 4, MOST_BLOCKS) : 1};
+	struct compression compression = {
+		.destination = destination,
+		.block_count = workers > 0 ? MIN(BLOCKS_FOR_A_THREAD * (workers + 1), MOST_BLOCKS) : 1};
 	struct output plain = {{.context = context}, compress_bytes, &compression, LOCAL_ERROR};
 	struct block *const end = compression.blocks + compression.block_count;
 

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { STACKS_AHEAD = 16 };
+
 /* One of the values that each sample has. */
 struct value_type {
 	const char *name, *unit;
@@ -210,11 +212,18 @@ static size_t stack_count(const struct profile *profile, size_t table)
 
 static void write_samples(struct profile *profile, size_t table)
 {
+	const pfa_histogram *histogram = profile->exporter->histogram;
 	const size_t count =
 		has_type(profile, table) && encode_labels(profile, table) ? stack_count(profile, table) : 0;
 
-	for (size_t i = 0; i < count && output_flush_if_full(profile->writer.output); i++)
-		write_sample(profile, table, histogram_stack(profile->exporter->histogram, table, i));
+	for (size_t i = 0; i < count && output_flush_if_full(profile->writer.output); i++) {
+		const pfa_counted_stack later = histogram_stack(histogram, table, MIN(i + STACKS_AHEAD, count - 1));
+
+		/* Callers repeat, but a sampled address is seldom in the processor's cache. */
+		if (later.site_count > 0)
+			__builtin_prefetch(&profile->location_ids[later.sites[0]]);
+		write_sample(profile, table, histogram_stack(histogram, table, i));
+	}
 }
 
 /* The sites of the stacks that will be written. */

@@ -169,6 +169,38 @@ START_TEST(pprof_reads_our_totals_names_and_labels)
 }
 END_TEST
 
+/* The lengths of these messages take one, two and three bytes. */
+START_TEST(pprof_reads_stacks_of_any_depth)
+{
+	static uint64_t chain[6000];
+	pfa_session_options options = *test_options();
+
+	build_pprof();
+	add_usual_event(&recorder, PERF_SAMPLE_CALLCHAIN);
+	add_map(&recorder, 10, 0x10000, 0x10000, 0, "/bin/app");
+	for (size_t i = 0; i < LENGTH_OF(chain); i++)
+		chain[i] = 0x1f000 - i;
+	for (size_t length = 50; length <= 140; length++)
+		add_sample(&recorder,
+			   (struct test_sample){.pid = 10, .ip = chain[0], .chain = chain, .chain_length = length});
+	/* Lower addresses get the short ids. */
+	for (size_t i = 0; i < 4 * LENGTH_OF(chain); i++)
+		add_hit(&recorder, 10, 0x10000 + i);
+	add_sample(&recorder,
+		   (struct test_sample){.pid = 10, .ip = chain[0], .chain = chain, .chain_length = LENGTH_OF(chain)});
+	options.max_stack = LENGTH_OF(chain);
+
+	pfa_histogram *histogram = finish_recording(&options, "pid", PFA_HISTOGRAM_FRAME_ADDRESSES);
+
+	export_to("out.pb.gz", histogram, PFA_EXPORT_PPROF, (pfa_export_options){0});
+	pfa_histogram_put(histogram);
+	write_text("raw", pprof("-raw"));
+	ck_assert_str_eq(
+		shell("awk '$2 == \"1:\" && NF > 3 { stacks++; frames += NF - 2 } END { print stacks, frames }' raw"),
+		format("92 %d\n", 91 * 95 + 6000));
+}
+END_TEST
+
 START_TEST(pprof_is_told_which_object_is_the_program)
 {
 	build_pprof();
@@ -306,6 +338,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, pprof_gets_no_address_for_all_the_unnamed_code_of_an_object, 0, 2);
 	tcase_add_loop_test(tests, pprof_has_the_same_types_whichever_events_fired, 0, 2);
 	tcase_add_test(tests, the_heap_profiler_writes_its_own_stacks);
+	tcase_add_test(tests, pprof_reads_stacks_of_any_depth);
 	tcase_add_test(tests, pprof_is_told_which_object_is_the_program);
 	tcase_add_loop_test(tests, write_errors_are_reported, 0, 3);
 	tcase_add_test(tests, impossible_requests_are_refused);

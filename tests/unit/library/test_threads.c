@@ -308,6 +308,48 @@ START_TEST(objects_outlast_a_session_that_is_put_while_workers_load)
 }
 END_TEST
 
+static pfa_status collect(void *out, const uint8_t *bytes, size_t size, pfa_error *failure)
+{
+	(void)failure;
+	put_bytes(out, bytes, size);
+	return PFA_OK;
+}
+
+/* The folded stacks and then the warnings. No object has been read when the session ends. */
+static const char *export_copies(uint64_t workers)
+{
+	const pfa_context_options files = {.size = sizeof files, .symfs = "root", .kallsyms = "kallsyms"};
+	pfa_session *session = open_path("perf.data", &(pfa_session_options){.size = sizeof(pfa_session_options),
+									     .context = &files,
+									     .worker_count = workers});
+	pfa_histogram *histogram = histogram_of(session, "pid", PFA_HISTOGRAM_STACKS | PFA_HISTOGRAM_INLINES);
+	const pfa_context *context = pfa_session_context(session);
+	struct bytes out = {0};
+
+	pfa_session_put(session);
+	assert_ok(pfa_histogram_export(histogram, PFA_EXPORT_FOLDED, NULL, collect, &out, &error));
+
+	const char *text = format("%.*s", (int)out.count, out.items);
+
+	for (size_t i = 0; i < pfa_context_warning_count(context); i++)
+		text = format("%s%s\n", text, pfa_context_warning(context, i)->message);
+	free(out.items);
+	pfa_histogram_put(histogram);
+	return text;
+}
+
+START_TEST(workers_that_an_export_restarts_change_no_inlined_call_or_warning)
+{
+	record_copies();
+
+	const char *expected = export_copies(0);
+
+	assert_contains(expected, ";hidden;inner 5\n");
+	for (size_t round = 0; round < ROUNDS; round++)
+		assert_same_text(export_copies(1 + round % 3), expected);
+}
+END_TEST
+
 static atomic_bool may_go_on;
 
 static void hold_worker(struct job *job)
@@ -352,6 +394,7 @@ void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, workers_change_no_name_candidate_or_warning);
 	tcase_add_test(tests, objects_outlast_a_session_that_is_put_while_workers_load);
+	tcase_add_test(tests, workers_that_an_export_restarts_change_no_inlined_call_or_warning);
 	tcase_add_test(tests, a_child_that_is_forked_before_workers_are_done_gets_the_same_names);
 	tcase_add_test(tests, sessions_run_side_by_side_and_merge);
 }

@@ -91,8 +91,27 @@ START_TEST(jobs_that_a_stop_leaves_are_run_by_the_caller)
 }
 END_TEST
 
+START_TEST(stopped_workers_start_only_when_they_are_resumed)
+{
+	struct counted_job waiting = {.job.run = count_run};
+	pfa_context *context;
+
+	assert_ok(pfa_context_new(NULL, &context, &error));
+	ck_assert(!workers_resume(context) && workers_start(context, WORKERS) && !workers_resume(context));
+	workers_stop(context);
+	job_submit(context, &waiting.job);
+	ck_assert(threads_made == 0 && workers_count(context) == 0 && workers_resume(context));
+	while (!job_is_done(&waiting.job))
+		sched_yield();
+	ck_assert(job_finish(context, &waiting.job) && waiting.runs == 1 && threads_made == 1);
+	workers_stop(context);
+	pfa_context_put(context);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+	tcase_add_test(tests, stopped_workers_start_only_when_they_are_resumed);
 	tcase_add_loop_test(tests, each_job_runs_once_however_many_threads_the_system_gives, 0, WORKERS + 1);
 	tcase_add_test(tests, jobs_that_a_stop_leaves_are_run_by_the_caller);
 }
