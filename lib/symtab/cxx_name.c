@@ -17,10 +17,11 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
-/* All in bytes of stack. The costs are libiberty's frames on a 64-bit machine, rounded up. */
+/* All in bytes of stack. The costs are libiberty's frames on x86-64 and AArch64, as gcc 12 to 16 lay them out. */
 enum {
 	STACK_BUDGET = 44 * 1024,
 	COST_OF_TAG = 96,	      /* Parsing a letter that can open a type, a name or a list. */
+	COST_OF_FUNCTION_TAG = 240,   /* Parsing F or Z, which open a function type and a name within a function. */
 	COST_OF_OPERATOR_LETTER = 48, /* Parsing one of the two letters that can open an expression. */
 	COST_OF_LEVEL = 336,	      /* Printing one level of the tree. */
 	COST_OF_SCOPE = 16,	      /* What the printer sets aside for each pair of a scope and a template. */
@@ -47,6 +48,8 @@ static size_t cut_for_parser(char *name)
 
 		if (letter >= 'a' && letter <= 'z')
 			cost += COST_OF_OPERATOR_LETTER;
+		else if (letter == 'F' || letter == 'Z')
+			cost += COST_OF_FUNCTION_TAG;
 		else if (letter >= 'A' && letter <= 'Z' && letter != 'E' && letter != 'S')
 			cost += COST_OF_TAG;
 	}

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { DEEPEST_NESTING = 192, MOST_STEPS = 1 << 16 };
+enum { DEEPEST_NESTING = 160, MOST_STEPS = 1 << 16 };
 
 struct walk {
 	const char *start, *next, *end; /* Back references count from `start`. */

@@ -10,7 +10,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { STATED_STACK = 64 * 1024, AMPLE_STACK = 4 * 1024 * 1024, PAINT = 0xa5 };
+#ifdef __s390x__
+enum { STATED_STACK = 128 * 1024 };
+#else
+enum { STATED_STACK = 64 * 1024 };
+#endif
+enum { AMPLE_STACK = 4 * 1024 * 1024, PAINT = 0xa5 };
 
 struct task {
 	void (*run)(void);
@@ -71,6 +76,12 @@ static const struct nesting {
 	{"_Z4spinI", "PK", "i", "", "Evv"},
 	{"_Z4spinI", "PF", "i", "vE", "Evv"},
 	{"_Z4spinI", "PFv", "i", "E", "Evv"},
+	{"_Z4spinI", "F", "i", "vE", "Evv"},
+	{"_Z4spinI", "Fv", "i", "E", "Evv"},
+	{"_Z4spinI", "Dp", "i", "", "Evv"},
+	{"_Z4spinI", "N1aI", "i", "EE", "Evv"},
+	{"_Z4spinI", "L_Z1aI", "i", "EE", "Evv"},
+	{"_Z4spinI", "DTcv", "i", "Li1EE", "Evv"},
 	{"_Z4spinI", "A1_", "i", "", "Evv"},
 	{"_Z4spinI", "M1a", "i", "", "Evv"},
 	{"_Z4spinI", "J", "i", "E", "Evv"},
