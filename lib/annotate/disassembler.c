@@ -5,6 +5,9 @@
 
 #include "annotate/x86_length.h"
 
+/* capstone 6 keeps the name CS_ARCH_ARM64 only on request. */
+#define CAPSTONE_AARCH64_COMPAT_HEADER
+
 #include <capstone.h>
 #include <elf.h>
 #include <stdio.h>
@@ -82,32 +85,37 @@ static void classify_x86(csh handle, const cs_insn *instruction, struct decoded_
 		decoded->target = (uint64_t)detail->operands[0].imm;
 }
 
+/* The target of a branch whose distance, in instructions, is the signed field of `width` bits at bit `shift`. */
+static uint64_t aarch64_target(const cs_insn *instruction, uint32_t word, unsigned shift, unsigned width)
+{
+	uint64_t sign = UINT64_C(1) << (width - 1), field = (word >> shift) & (2 * sign - 1);
+
+	return instruction->address + AARCH64_INSTRUCTION_BYTES * ((field ^ sign) - sign);
+}
+
+/*
+ * This reads the encoding, because each version of capstone groups the instructions and their aliases differently.
+ * The branches to a register include those that authenticate it, such as retaa and blraa.
+ */
 static void classify_aarch64(const cs_insn *instruction, struct decoded_instruction *decoded)
 {
-	const cs_arm64 *detail = &instruction->detail->arm64;
+	static const uint16_t by_operation[8] = {PFA_INSTRUCTION_JUMP, PFA_INSTRUCTION_CALL, PFA_INSTRUCTION_RETURN, 0,
+						 PFA_INSTRUCTION_RETURN};
+	const uint8_t *bytes = instruction->bytes;
+	uint32_t word = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 
-	switch (instruction->id) {
-	case ARM64_INS_RET:
-	case ARM64_INS_ERET:
-		decoded->flags = PFA_INSTRUCTION_RETURN;
-		return;
-	case ARM64_INS_BL:
-	case ARM64_INS_BLR:
-		decoded->flags = PFA_INSTRUCTION_CALL;
-		break;
-	case ARM64_INS_B:
-	case ARM64_INS_BR:
-	case ARM64_INS_CBZ:
-	case ARM64_INS_CBNZ:
-	case ARM64_INS_TBZ:
-	case ARM64_INS_TBNZ:
+	if ((word & 0xfe000000) == 0xd6000000) { /* br, blr, ret, eret */
+		decoded->flags = by_operation[(word >> 21) & 7];
+	} else if ((word & 0x7c000000) == 0x14000000) { /* b, bl */
+		decoded->flags = word >> 31 ? PFA_INSTRUCTION_CALL : PFA_INSTRUCTION_JUMP;
+		decoded->target = aarch64_target(instruction, word, 0, 26);
+	} else if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000) { /* b.cond, cbz, cbnz */
 		decoded->flags = PFA_INSTRUCTION_JUMP;
-		break;
-	default:
-		return;
+		decoded->target = aarch64_target(instruction, word, 5, 19);
+	} else if ((word & 0x7e000000) == 0x36000000) { /* tbz, tbnz */
+		decoded->flags = PFA_INSTRUCTION_JUMP;
+		decoded->target = aarch64_target(instruction, word, 5, 14);
 	}
-	if (detail->op_count && detail->operands[detail->op_count - 1].type == ARM64_OP_IMM)
-		decoded->target = (uint64_t)detail->operands[detail->op_count - 1].imm;
 }
 
 /* The size that the encoding alone gives, or 0. */

@@ -66,6 +66,11 @@ void check_contains(const char *text, const char *part, const char *file, int li
 		      text ? text : "(null)");
 }
 
+bool is_emulated(void)
+{
+	return getenv("TEST_EMULATOR") != NULL;
+}
+
 void skip_unless(bool condition, const char *reason)
 {
 	if (condition)
@@ -96,6 +101,11 @@ void skip_without_perf_events(void)
 
 	skip_unless(descriptor >= 0, format("perf events are forbidden here: %s", strerror(errno)));
 	close((int)descriptor);
+}
+
+void skip_unless_compiling_for_x86_64(void)
+{
+	skip_unless(strstr(shell("cc -dumpmachine"), "x86_64") != NULL, "cc does not compile for x86-64");
 }
 
 const char *scratch_path(const char *name)
@@ -195,6 +205,11 @@ uint64_t next_random(uint64_t *state)
 	return value ^ (value >> 31);
 }
 
+size_t random_below(uint64_t *state, size_t bound)
+{
+	return (size_t)(next_random(state) % bound);
+}
+
 static size_t count_descriptors(void)
 {
 	DIR *listing = opendir("/proc/self/fd");
@@ -243,6 +258,7 @@ int main(void)
 	}
 	setenv("SOURCE_ROOT", SOURCE_ROOT, 1);
 	setenv("BUILD_ROOT", BUILD_ROOT, 1);
+	setenv("OWN_CC", OWN_CC, 1);
 	unsetenv("DEBUGINFOD_URLS");
 	tcase_add_checked_fixture(tests, set_up, tear_down);
 	tcase_set_timeout(tests, SECONDS_PER_TEST);

@@ -27,17 +27,24 @@ extern pfa_error error;
 void check_status(pfa_status status, pfa_status expected, const char *call, const char *file, int line);
 void check_contains(const char *text, const char *part, const char *file, int line);
 
+/* Whether tests/cross runs this under qemu-user. */
+bool is_emulated(void);
+
 /* Ends the test as skipped, with the reason, unless the condition holds. Call it before taking references. */
 void skip_unless(bool condition, const char *reason);
 void skip_without_program(const char *name);
 void skip_without_feature(enum pfa_feature feature);
 void skip_without_perf_events(void);
+void skip_unless_compiling_for_x86_64(void);
 
 /* The strings that these return last until the test ends. */
 const char *format(const char *pattern, ...) PRINTF_LIKE(1);
 /* The absolute path of a name in the test's folder. */
 const char *scratch_path(const char *name);
-/* Runs a shell command that must succeed, and returns its output. $SOURCE_ROOT and $BUILD_ROOT are set. */
+/*
+ * Runs a shell command that must succeed, and returns its output. $SOURCE_ROOT and $BUILD_ROOT are set. So is $OWN_CC,
+ * which compiles code that this process can load. In a cross build `cc` does not.
+ */
 const char *shell(const char *pattern, ...) PRINTF_LIKE(1);
 /* The same for one that may fail. */
 const char *shell_status(int *status, const char *pattern, ...) PRINTF_LIKE(2);
@@ -52,5 +59,6 @@ const pfa_warning *find_warning(const pfa_context *context, enum pfa_warning_kin
 
 /* The next number of a seeded sequence. */
 uint64_t next_random(uint64_t *state);
+size_t random_below(uint64_t *state, size_t bound);
 
 #endif

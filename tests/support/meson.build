@@ -1,11 +1,17 @@
 test_includes = include_directories('..')
 
-# Built apart from the project's flags, so that it is small and the same in every kind of build.
+# Built apart from the project's flags, so that it is small and the same in every kind of build. The recordings that
+# refer to it are of x86-64.
+specimen_compiler = cc.cmd_array()
+if host_machine.cpu_family() != 'x86_64'
+  x86_64_compiler = find_program('x86_64-linux-gnu-gcc', required: false)
+  specimen_compiler = x86_64_compiler.found() ? x86_64_compiler : specimen_compiler
+endif
 specimen_object = custom_target(
   output: 'specimen.elf',
   input: '../programs/specimen.c',
   command: [
-    cc.cmd_array(),
+    specimen_compiler,
     ['-O2', '-g', '-fPIC', '-shared', '-nostdlib', '-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro'],
     ['@INPUT@', '-o', '@OUTPUT@'],
   ],
@@ -31,6 +37,7 @@ support_library = static_library(
   c_args: [
     '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+    '-DOWN_CC="@0@"'.format(' '.join(cc.cmd_array())),
   ],
   dependencies: [check_dep, internal_dep],
 )

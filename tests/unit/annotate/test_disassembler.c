@@ -4,6 +4,8 @@
 #include "support/harness.h"
 
 #include <elf.h>
+#include <endian.h>
+#include <inttypes.h>
 
 struct encoding {
 	const char *bytes;
@@ -93,6 +95,51 @@ START_TEST(instructions_get_text_kind_and_target)
 	disassembler_free(disassembler);
 }
 
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
+		prefixes++;
+	return *prefixes != NULL;
+}
+
+/* Where capstone decodes a word, the kind and the target must agree with its text. */
+START_TEST(aarch64_branches_are_those_that_the_text_names)
+{
+	static const uint32_t by_register[] = {0xd61f0020, 0xd63f0020, 0xd65f03c0, 0xd69f03e0, 0xd6bf03e0,
+					       0xd65f0bff, 0xd65f0fff, 0xd71f0822, 0xd73f0822, 0xd63f083f};
+	struct disassembler *disassembler = open_disassembler(EM_AARCH64);
+	uint64_t random = 1;
+	size_t targets = 0;
+
+	for (size_t round = 0; round < 20000; round++) {
+		uint32_t word = round < LENGTH_OF(by_register) ? by_register[round] : (uint32_t)next_random(&random);
+		uint32_t code = htole32(word);
+		struct decoded_instruction decoded =
+			disassembler_decode(disassembler, (const uint8_t *)&code, sizeof code, 0x10000000);
+
+		if (!decoded.text)
+			continue;
+
+		bool is_direct = starts_with_any(decoded.text, (const char *[]){"b ", "b.", "bc.", "bl ", "cbz ",
+										"cbnz ", "tbz ", "tbnz ", NULL});
+		uint16_t flags = 0;
+
+		if (starts_with_any(decoded.text, (const char *[]){"ret", "eret", NULL}))
+			flags = PFA_INSTRUCTION_RETURN;
+		else if (starts_with_any(decoded.text, (const char *[]){"bl ", "blr", NULL}))
+			flags = PFA_INSTRUCTION_CALL;
+		else if (is_direct || starts_with_any(decoded.text, (const char *[]){"br ", "bra", NULL}))
+			flags = PFA_INSTRUCTION_JUMP;
+		if (decoded.flags != flags ||
+		    decoded.target != (is_direct ? strtoull(strrchr(decoded.text, 'x') + 1, NULL, 16) : 0))
+			ck_abort_msg("%s has flags %u and target %" PRIx64, decoded.text, decoded.flags,
+				     decoded.target);
+		targets += is_direct;
+	}
+	ck_assert_uint_gt(targets, 500);
+	disassembler_free(disassembler);
+}
+
 START_TEST(random_bytes_always_make_progress_within_bounds)
 {
 	static const uint16_t machines[] = {EM_X86_64, EM_386, EM_AARCH64};
@@ -101,7 +148,7 @@ START_TEST(random_bytes_always_make_progress_within_bounds)
 	uint64_t random = 1;
 
 	for (int round = 0; round < 20000; round++) {
-		size_t size = 1 + next_random(&random) % 20;
+		size_t size = 1 + random_below(&random, 20);
 		uint8_t *code = malloc(size);
 
 		for (size_t i = 0; i < size; i++)
@@ -127,6 +174,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, escaped_x86_instructions_have_a_length_without_being_known, 0, LENGTH_OF(escaped));
 	tcase_add_test(tests, other_x86_instructions_are_left_to_the_disassembler);
 	tcase_add_loop_test(tests, instructions_get_text_kind_and_target, 0, LENGTH_OF(known));
+	tcase_add_test(tests, aarch64_branches_are_those_that_the_text_names);
 	tcase_add_loop_test(tests, random_bytes_always_make_progress_within_bounds, 0, 3);
 	tcase_add_test(tests, other_architectures_have_no_disassembler);
 }
