@@ -212,9 +212,11 @@ Elf_Data *elf_file_data(struct elf_file *file, Elf_Scn *section)
 
 	Elf_Data *data = unpack_section(file, section, &header) ? elf_getdata(section, NULL) : NULL;
 
-	if (!data)
-		check_memory(file);
-	return data && data->d_buf ? data : NULL;
+	/* Without the memory to convert from the other byte order, libelf returns data that has no buffer. */
+	if (data && data->d_buf)
+		return data;
+	check_memory(file);
+	return NULL;
 }
 
 Elf_Data *elf_file_named_data(struct elf_file *file, const char *name, GElf_Shdr *header)
