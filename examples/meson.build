@@ -28,7 +28,12 @@ if not programs_allowed
   subdir_done()
 endif
 yajl_dep = dependency('yajl', include_type: 'system', required: programs_required)
-if not yajl_dep.found()
+# musl leaves argp to a library of its own.
+argp_dep = declare_dependency()
+if not cc.has_header_symbol('stdio.h', '__GLIBC__')
+  argp_dep = cc.find_library('argp', has_headers: 'argp.h', required: programs_required)
+endif
+if not yajl_dep.found() or not argp_dep.found()
   subdir_done()
 endif
 
@@ -49,7 +54,7 @@ subdir('top')
 
 common_dep = declare_dependency(
   link_with: static_library('common', common_sources, table_sources, dependencies: [perfanalysis_dep, yajl_dep]),
-  dependencies: [perfanalysis_dep, yajl_dep],
+  dependencies: [perfanalysis_dep, yajl_dep, argp_dep],
 )
 
 executable('pfa-annotate', annotate_sources, dependencies: common_dep, kwargs: program_options)

@@ -4,6 +4,7 @@
  * functions in it, and makes up the moment at which the first has just been called by the second.
  */
 #include <elf.h>
+#include <endian.h>
 #include <perfanalysis/perfanalysis.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,12 +29,13 @@ static pfa_status print_stack(pfa_stack *stack, pfa_error *error)
 static int unwind(pfa_context *context, pfa_maps *maps, uint64_t ip, uint64_t return_address, pfa_error *error)
 {
 	const uint64_t registers[] = {STACK_POINTER, ip};
+	const uint64_t top_of_stack = htole64(return_address); /* In the byte order of x86-64. */
 	const pfa_unwind_input input = {.size = sizeof input,
 					.machine = EM_X86_64,
 					.register_mask = SP_AND_IP,
 					.registers = registers,
-					.stack = (const uint8_t *)&return_address,
-					.stack_size = sizeof return_address};
+					.stack = (const uint8_t *)&top_of_stack,
+					.stack_size = sizeof top_of_stack};
 	pfa_unwinder *unwinder = NULL;
 	pfa_stack *stack;
 	int failed = pfa_unwinder_new(context, &unwinder, error) ||

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -50,6 +51,11 @@ int write_all(int descriptor, const void *bytes, size_t size)
 			return -1;
 	}
 	return 0;
+}
+
+int control_file(int descriptor, unsigned long request, uintptr_t argument)
+{
+	return (int)syscall(SYS_ioctl, descriptor, request, argument);
 }
 
 uint64_t monotonic_nanoseconds(void)

@@ -22,6 +22,8 @@
 ssize_t read_at(int descriptor, void *buffer, size_t size, uint64_t offset);
 /* 0, or -1 with errno. */
 int write_all(int descriptor, const void *bytes, size_t size);
+/* ioctl(), whose request is an int in musl and an unsigned long in glibc. */
+int control_file(int descriptor, unsigned long request, uintptr_t argument);
 uint64_t monotonic_nanoseconds(void);
 
 /* An open file, or its bytes in memory. A zeroed one is closed. */

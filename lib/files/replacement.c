@@ -27,7 +27,7 @@ static bool same_inode(const struct mapping *mapping, int descriptor, const stru
 	} generation = {0};
 
 	return same_inode_number(mapping, status) &&
-	       (mapping->generation == 0 || ioctl(descriptor, FS_IOC_GETVERSION, &generation) != 0 ||
+	       (mapping->generation == 0 || control_file(descriptor, FS_IOC_GETVERSION, (uintptr_t)&generation) != 0 ||
 		generation.written == 0 || generation.written == (uint32_t)mapping->generation);
 }
 

@@ -104,7 +104,7 @@ static bool scan_data(struct module_search *search)
 {
 	const size_t module_size = (size_t)FIELD_COUNT * search->word_size;
 
-	for (size_t at = -search->address % search->word_size; at + module_size <= search->size;
+	for (size_t at = (size_t)(-search->address % search->word_size); at + module_size <= search->size;
 	     at += search->word_size) {
 		if (resembles_module(search, search->data + at) && search->headers_tried++ < MOST_HEADERS &&
 		    read_module(search, search->data + at))

@@ -110,8 +110,8 @@ static bool describe_maps(struct scan *scan, int32_t pid, int32_t tid)
 	struct system_lines reader;
 	bool has_any = false;
 
-	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/%" PRId32 "/task/%" PRId32 "/maps",
-						    scan->machine->proc, pid, tid));
+	/* Each task has a folder there, listed or not. Under qemu-user only this path gives the emulated maps. */
+	system_lines_init(&reader, open_system_file(O_RDONLY, "%s/%" PRId32 "/maps", scan->machine->proc, tid));
 	for (char *line; (line = system_lines_next(&reader)); has_any = true) {
 		struct running_map map = {.pid = pid, .tid = tid};
 

@@ -74,6 +74,9 @@ END_TEST
 
 START_TEST(terms_choose_the_stacks_of_one_event)
 {
+#if !defined(__x86_64__) && !defined(__i386__) && !defined(__aarch64__)
+	skip_unless(false, "the library cannot unwind this processor's stacks");
+#endif
 	simulate(MACHINE_PLAIN);
 	open_with(.events = "cs/call-graph=no,name='a,b/c'/,faults/call-graph=dwarf,stack-size=1001/,"
 			    "cycles/call-graph=lbr/,instructions/max-stack=5/",

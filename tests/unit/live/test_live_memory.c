@@ -72,7 +72,7 @@ START_TEST(exhausted_memory_is_reported_and_leaves_nothing)
 	size_t failures = 0;
 
 	simulate(MACHINE_HYBRID);
-	simulate_file("proc/4242/task/4242/maps",
+	simulate_file("proc/4242/maps",
 		      format("1000-2000 r-xp 0 08:01 %s /bin/sh\n", shell("stat -L -c %%i /bin/sh | tr -d '\\n'")));
 	simulate_file("proc/kallsyms", "ffff1000 T _text\nffff2000 T _etext\nffff4000 t bpf_prog_1\t[bpf]\n");
 	simulate_file("proc/modules", "ext4 100 1 - Live 0xffff3000\n");

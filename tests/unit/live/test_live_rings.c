@@ -7,6 +7,7 @@
 #include "source/source.h"
 #include "support/simulated_machine.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -76,13 +77,12 @@ static void map_program(void)
 				".type hot,%function\nhot: nop\nnop\nnop\nhot_branch: nop\nnop\n.size hot,.-hot\n");
 	shell("cc -nostdlib -static -Wl,-e,outer,--build-id program.s -o unstripped && objcopy -N hot_branch "
 	      "unstripped 'a program'");
-	simulate_file("proc/4242/task/4242/maps",
-		      format("00200000-00300000 rw-p 00000000 00:00 0 \nnonsense\n%030000d\n"
-			     "00400000-00500000 r-xp 00000000 08:01 %" PRIu64 "     %s\n"
-			     "00600000-00601000 rwxp 00000000 00:00 0 \n"
-			     "00700000-00701000 r-xs 00001000 08:01 5 /new\\012line (deleted)\n",
-			     0, (uint64_t)strtoull(shell("stat -c %%i 'a program'"), NULL, 10),
-			     scratch_path("a program")));
+	simulate_file("proc/4242/maps", format("00200000-00300000 rw-p 00000000 00:00 0 \nnonsense\n%030000d\n"
+					       "00400000-00500000 r-xp 00000000 08:01 %" PRIu64 "     %s\n"
+					       "00600000-00601000 rwxp 00000000 00:00 0 \n"
+					       "00700000-00701000 r-xs 00001000 08:01 5 /new\\012line (deleted)\n",
+					       0, (uint64_t)strtoull(shell("stat -c %%i 'a program'"), NULL, 10),
+					       scratch_path("a program")));
 }
 
 START_TEST(records_that_wrap_are_whole_and_in_order)
@@ -97,7 +97,7 @@ START_TEST(records_that_wrap_are_whole_and_in_order)
 			for (uint64_t i = 1; i <= chain[0]; i++)
 				chain[i] = time + 1 + i;
 			fits = simulate_sample(simulated_event((int32_t)(next_random(&seed) % SIMULATED_CPUS), 0, 0),
-					       time + 1, chain[0], chain, chain[0] + 1);
+					       time + 1, chain[0], chain, (size_t)chain[0] + 1);
 		}
 		for (const pfa_sample *sample; (sample = next_sample());) {
 			if (sample->time != ++delivered || sample->callchain_length != sample->ip ||
@@ -184,6 +184,12 @@ static const char *path_at(pfa_maps *maps, uint64_t address)
 
 START_TEST(what_already_runs_is_described)
 {
+	static const struct {
+		Elf32_Nhdr header;
+		char name[4];
+		uint8_t id[20];
+	} note = {{sizeof note.name, sizeof note.id, NT_GNU_BUILD_ID}, "GNU", {1, 2, 3}};
+
 	simulate(MACHINE_PLAIN);
 	map_program();
 	simulate_file("proc/cpuinfo", "vendor_id\t: Acme\ncpu family\t: 6\nmodel\t\t: 9\nmodel name\t: Fast One\n"
@@ -193,7 +199,8 @@ START_TEST(what_already_runs_is_described)
 		      "ffffffffc0002000 t bpf_prog_ab_one\t[bpf]\nffffffffc0002040 t bpf_prog_cd\t[bpf]\n");
 	simulate_file("sys/devices/system/cpu/cpu2/topology/physical_package_id", "1\n");
 	simulate_file("proc/modules", "ext4 999999 1 a,b, Live 0xffffffffc0000000 (E)\nhidden 1 0 - Live 0x0\n");
-	shell("mkdir -p sys/kernel && objcopy -O binary -j .note.gnu.build-id unstripped sys/kernel/notes");
+	shell("mkdir -p sys/kernel");
+	write_file("sys/kernel/notes", &note, sizeof note);
 	start((pfa_live_options){0}, 0);
 	simulate_sample(simulated_event(0, 0, 0), 1, address_of("hot"), NULL, 0);
 
@@ -361,7 +368,8 @@ static void check_listing(pfa_annotation *annotation, size_t event, uint64_t sam
 START_TEST(top_decodes_branch_counters_with_or_without_capabilities)
 {
 	static const enum machine_kind kinds[] = {MACHINE_PLAIN, MACHINE_HYBRID, MACHINE_BARE};
-	enum { COUNTER_WORD = 0xd, EIGHT_CYCLES = 8 << 4 };
+	enum { COUNTER_WORD = 0xd };
+	const uint64_t eight_cycles = UINT64_C(8) << (HOST_IS_BIG_ENDIAN ? 44 : 4);
 	pfa_annotation *annotation;
 
 	simulate(kinds[_i]);
@@ -371,7 +379,7 @@ START_TEST(top_decodes_branch_counters_with_or_without_capabilities)
 	ck_assert_str_eq(pfa_environment_fact(pfa_session_environment(session), "branch_mode"), "1");
 
 	uint64_t hot = address_of("hot"), from = address_of("hot_branch");
-	const uint64_t ring[] = {2, from, hot, EIGHT_CYCLES, from, hot, EIGHT_CYCLES, COUNTER_WORD, COUNTER_WORD};
+	const uint64_t ring[] = {2, from, hot, eight_cycles, from, hot, eight_cycles, COUNTER_WORD, COUNTER_WORD};
 
 	for (int32_t i = 0; i < 40; i++)
 		simulate_sample(cycles_on(i % SIMULATED_CPUS), (uint64_t)i + 1, hot, ring, LENGTH_OF(ring));
@@ -400,7 +408,7 @@ static size_t sample_calls(int32_t cpu, uint64_t time, uint64_t depth, uint64_t 
 		words[5 + 3 * i] = 0x400000 + 64 * (depth - 1 - i) + 8;
 		words[6 + 3 * i] = 0x400000 + 64 * (depth - i);
 	}
-	simulate_sample(cycles_on(cpu), time, words[2] = 0x400000 + 64 * depth + 4, words, 5 + 3 * count);
+	simulate_sample(cycles_on(cpu), time, words[2] = 0x400000 + 64 * depth + 4, words, 5 + 3 * (size_t)count);
 	assert_ok(pfa_sample_stack(expect_sample(), &stack, &error));
 	assert_ok(pfa_stack_resolve(stack, 0, &frames, &error));
 	return frames;

@@ -58,17 +58,17 @@ START_TEST(a_tracepoint_that_counts_many_at_once_gives_one_sample_with_that_peri
 }
 END_TEST
 
-static volatile uint64_t watched;
+static volatile uint32_t watched;
 
 static __attribute__((noinline)) void write_watched(void)
 {
-	for (uint64_t i = 0; i < 7; i++)
+	for (uint32_t i = 0; i < 7; i++)
 		watched = i;
 }
 
 START_TEST(a_breakpoint_samples_each_write)
 {
-	const char *event = format("mem:%p/8:w:u", (void *)&watched);
+	const char *event = format("mem:%p/4:w:u", (void *)&watched);
 
 	skip_without_perf_events();
 

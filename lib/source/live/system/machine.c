@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/live/system/machine.h"
 
-#include <sys/ioctl.h>
+#include "base/io.h"
+
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,12 +14,12 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 
 static int control_event(int descriptor, unsigned long request, unsigned long argument)
 {
-	return ioctl(descriptor, request, argument);
+	return control_file(descriptor, request, argument);
 }
 
 static int identify_event(int descriptor, uint64_t *id)
 {
-	return ioctl(descriptor, PERF_EVENT_IOC_ID, id);
+	return control_file(descriptor, PERF_EVENT_IOC_ID, (uintptr_t)id);
 }
 
 static struct perf_event_mmap_page *map_ring(int descriptor, size_t size)
