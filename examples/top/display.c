@@ -77,8 +77,8 @@ void display_close(void)
 {
 	if (!screen)
 		return;
+	/* The screen stays allocated, because delscreen() of ncurses 6.6 frees only part of it. */
 	endwin();
-	delscreen(screen);
 	screen = NULL;
 	handle_fatal_signals(SIG_DFL);
 }

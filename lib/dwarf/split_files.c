@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define FIRST_RELEASE_WITH_PACKAGES "0.191"
+#define RELEASE_WITH_SINGLE_FILES "0.196"
 
 /* The release that runs can be later than the one that the library was built with. */
 static bool libdw_reads_packages(void)
@@ -84,11 +85,11 @@ void split_files_explain(const struct split_files *files, const char *name, stru
 		outcome_add_trouble(outcome, PFA_REASON_NONE,
 				    "inlined calls are missing, as %s is of another build or unusable",
 				    path_for_message(files->package_path));
-	else if (ends_with(name, ".o") && dwo.size > 0)
+	else if (ends_with(name, ".o") && dwo.size > 0 && strverscmp(dwfl_version(NULL), RELEASE_WITH_SINGLE_FILES) < 0)
 		outcome_add_trouble(
 			outcome, PFA_REASON_NONE,
-			"inlined calls are missing, as libdw cannot read what -gsplit-dwarf=single leaves in %s; "
-			"use -gsplit-dwarf=split, or a .dwp package with libdw " FIRST_RELEASE_WITH_PACKAGES,
+			"inlined calls are missing, as this libdw cannot read what -gsplit-dwarf=single leaves in %s; "
+			"use -gsplit-dwarf=split, or libdw " RELEASE_WITH_SINGLE_FILES,
 			path_for_message(name));
 	else
 		outcome_add_trouble(outcome, PFA_REASON_NONE, "inlined calls are missing, as %s is absent or unusable",

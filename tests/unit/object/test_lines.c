@@ -289,6 +289,8 @@ START_TEST(packaged_split_units_are_read_or_explained)
 	shell("%s", packagings[_i].command);
 	if (!explanation && strverscmp(dwfl_version(NULL), "0.191") < 0)
 		explanation = "program.dwp needs libdw 0.191";
+	if (strstr(packagings[_i].command, "=single") && strverscmp(dwfl_version(NULL), "0.196") >= 0)
+		explanation = NULL;
 
 	pfa_dso *dso = open_binary("program", PFA_CONTEXT_SPLIT_DWARF);
 
