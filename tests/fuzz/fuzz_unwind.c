@@ -12,7 +12,7 @@ void fuzz_one(struct specimen *specimen, const uint8_t *bytes, size_t size)
 		size_t instruction_pointer;
 	} machines[] = {{EM_X86_64, 0xffffff, 8}, {EM_AARCH64, 0x1ffffffff, 32}, {EM_386, 0xffff, 8}};
 	struct cursor input = cursor_over(bytes, size, false);
-	const size_t choice = cursor_u64(&input) % LENGTH_OF(machines);
+	const size_t choice = (size_t)(cursor_u64(&input) % LENGTH_OF(machines));
 	uint64_t registers[FUZZ_REGISTERS];
 	struct findings findings = {0};
 	pfa_unwinder *unwinder;

@@ -9,6 +9,7 @@
 #include "snapshot.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -189,13 +190,13 @@ int main(int argc, char **argv)
 	static char text[64 * 1024];
 	int maps = open("/proc/self/maps", O_RDONLY), copy = create("maps");
 	unsigned long vdso_address = getauxval(AT_SYSINFO_EHDR);
-	const Elf64_Ehdr *vdso;
+	const ElfW(Ehdr) * vdso;
 
 	for (ssize_t size; (size = read(maps, text, sizeof text)) > 0;)
 		sink += write(copy, text, (size_t)size);
 	memcpy(&vdso, &vdso_address, sizeof vdso);
-	if (vdso && sizeof vdso == 8)
-		sink += write(create("vdso"), vdso, (size_t)vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr));
+	if (vdso)
+		sink += write(create("vdso"), vdso, (size_t)vdso->e_shoff + vdso->e_shnum * sizeof(ElfW(Shdr)));
 	output = create("snapshots");
 	stack_top = (const char *)argv;
 	mode = argv[argc - 1];

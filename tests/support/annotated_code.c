@@ -27,7 +27,7 @@ static const char source[] =
 
 const char *build_annotated_code(void)
 {
-	skip_unless(strstr(shell("cc -dumpmachine"), "x86_64") != NULL, "the code to annotate is for x86-64");
+	skip_unless_compiling_for_x86_64();
 	write_text("code.s", source);
 	shell("cc -g -shared -nostdlib -Wl,-Ttext=0x1000 \"$PWD/code.s\" -o code.so");
 	return scratch_path("code.so");

@@ -20,7 +20,7 @@ enum annotated_address {
 	ODD_LOCKED = 0x1208, /* lock incl */
 	SIZELESS = 0x2000,
 	SIZELESS_LOOP = 0x42002,
-	HUGE = 0x43000, /* Claims 4 GiB. */
+	HUGE_FUNCTION = 0x43000, /* Claims 4 GiB. */
 	HUGE_LOOP = 0x63000,
 	LIBRARY_BYTES = 0x90000
 };

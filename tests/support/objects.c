@@ -142,16 +142,18 @@ struct mapped_file mapping_of(const char *path)
 {
 	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
-	long generation = 0;
+	uint32_t generation[2] = {0}; /* The request is declared with a long, and the kernel writes an int. */
 
 	ck_assert_int_eq(fstat(descriptor, &status), 0);
-	(void)ioctl(descriptor, FS_IOC_GETVERSION, &generation);
+	/* qemu swaps the bytes of a long. */
+	if (!is_emulated() || __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+		(void)control_file(descriptor, FS_IOC_GETVERSION, (uintptr_t)generation);
 	close(descriptor);
 	return (struct mapped_file){.path = path,
 				    .major = major(status.st_dev),
 				    .minor = minor(status.st_dev),
 				    .inode = status.st_ino,
-				    .generation = (uint64_t)generation,
+				    .generation = generation[0],
 				    .pid = -1};
 }
 

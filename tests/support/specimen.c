@@ -2,6 +2,7 @@
 #include "support/specimen.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -134,7 +135,9 @@ static uint64_t code_at(uint64_t step)
 static void add_samples(struct recorder *recorder, uint64_t step)
 {
 	const uint64_t ip = code_at(step),
-		       stack[] = {STACK_BASE + 32, code_at(step + 3), 0, code_at(step + 5), 0, code_at(7)};
+		       stack[] = {
+			       htole64(STACK_BASE + 32), htole64(code_at(step + 3)), 0, htole64(code_at(step + 5)), 0,
+			       htole64(code_at(7))};
 	struct test_branch ring[RING_DEPTH];
 
 	for (uint64_t i = 0; i < RING_DEPTH; i++)

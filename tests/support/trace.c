@@ -4,6 +4,7 @@
 #include "base/table.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -114,7 +115,7 @@ static void add_with_chain(struct trace *trace, struct test_sample sample)
 {
 	const uint64_t in_kernel = pick(trace, 2) ? TEST_KERNEL_TEXT + 0x110 : KERNEL_CODE + 4;
 	const uint64_t deferred[] = {PERF_CONTEXT_KERNEL, in_kernel, CONTEXT_USER_DEFERRED, 1};
-	const size_t first = pick(trace, 2) ? pick(trace, 4) : DEEPEST - 1 - pick(trace, 3);
+	const size_t first = (size_t)(pick(trace, 2) ? pick(trace, 4) : DEEPEST - 1 - pick(trace, 3));
 	const bool is_deferred = pick(trace, 4) == 0;
 	uint64_t chain[LENGTH_OF(trace->chain)];
 
@@ -147,7 +148,8 @@ static void switch_out(struct trace *trace)
 static void add_stack_bytes(struct trace *trace)
 {
 	const uint64_t ip = pick_address(trace);
-	const uint64_t stack[] = {STACK_BASE + 16, trace->chain[DEEPEST - 1], 0, trace->chain[DEEPEST]};
+	const uint64_t stack[] = {htole64(STACK_BASE + 16), htole64(trace->chain[DEEPEST - 1]), 0,
+				  htole64(trace->chain[DEEPEST])};
 
 	add_sample(trace->recorder, (struct test_sample){.event = UNWOUND,
 							 .pid = trace->pid,

@@ -215,7 +215,7 @@ START_TEST(a_symbol_that_claims_gigabytes_is_listed_around_its_hits)
 	list("huge");
 	ck_assert_uint_eq(listing->flags, PFA_LISTING_PARTIAL);
 	ck_assert_uint_lt(listing->instruction_count, 1000);
-	ck_assert_str_eq(at(HUGE)->text, "nop");
+	ck_assert_str_eq(at(HUGE_FUNCTION)->text, "nop");
 	ck_assert_str_eq(at(HUGE_LOOP - 1)->text, "nop");
 	ck_assert_str_eq(at(HUGE_LOOP)->text, "decq %rdi");
 	ck_assert_uint_eq(at(LIBRARY_BYTES - 1)->samples, 1);

@@ -66,7 +66,7 @@ START_TEST(zeros_between_build_ids_are_passed_over)
 
 	add_usual_event(&recorder, 0);
 	for (uint64_t i = 1; i <= 2; i++) {
-		add_build_id(&recorder, format("/missing/%d", (int)i), true_id + 4, 6 + i);
+		add_build_id(&recorder, format("/missing/%d", (int)i), true_id + 4, 6 + (size_t)i);
 		put_zeros(section(&recorder, SECTION_BUILD_ID), 36);
 		add_map(&recorder, PID, 0x1000 * i, 0x1000, 0, format("/missing/%d", (int)i));
 		add_hit(&recorder, PID, 0x1000 * i);

@@ -135,7 +135,7 @@ static void start_in_library(struct recorder *recorder, const char *library, con
 	const char *source = ".text\n.balign 4096\nfirst:\n";
 
 	for (const char *name = names; *name; name += strspn(name, " ")) {
-		const char *symbol = format("%.*s", (int)strcspn(name, " "), name);
+		const char *symbol = format("%.*s", (int)(strchrnul(name, ' ') - name), name);
 
 		source = format("%s.globl %s\n.type %s,%%function\n%s: .skip 256\n.size %s,256\n", source, symbol,
 				symbol, symbol, symbol);

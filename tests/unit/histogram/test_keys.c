@@ -201,10 +201,8 @@ static void add_own_maps(bool with_data)
 	fclose(maps);
 }
 
-static const char *const linkers[][2] = {{"ld.bfd", "-fuse-ld=bfd"},
-					 {"ld.bfd", "-fuse-ld=bfd -Wl,-z,noseparate-code,-z,max-page-size=0x200000"},
-					 {"ld.gold", "-fuse-ld=gold"},
-					 {"ld.lld", "-fuse-ld=lld"}};
+static const char *const linkers[] = {"-fuse-ld=bfd", "-fuse-ld=bfd -Wl,-z,noseparate-code,-z,max-page-size=0x200000",
+				      "-fuse-ld=gold", "-fuse-ld=lld"};
 
 START_TEST(variables_are_named_wherever_the_loader_put_them)
 {
@@ -212,14 +210,14 @@ START_TEST(variables_are_named_wherever_the_loader_put_them)
 		const char *name;
 		uint64_t offset;
 	} accesses[] = {{"constant", 3}, {"relocated", 0}, {"initialised", 7}, {"zeroed", 0}, {"zeroed", 99999}};
-	const char *const *linker = linkers[_i / 2];
+	const char *linker = linkers[_i / 2];
 
-	/* Where a linker is not installed, the default one stands in. */
+	/* Where a linker is not installed for this processor, the default one stands in. */
 	write_text("data.c", "const char constant[16] = {1}; const void *const relocated = constant;\n"
 			     "char initialised[16] = {1}, zeroed[100000] __attribute__((aligned(128)));\n"
 			     "int work(void) { return zeroed[1]; }\n");
-	shell("gcc -shared -fPIC -fno-common $(command -v %s >/dev/null && echo %s) data.c -o libdata.so", linker[0],
-	      linker[1]);
+	shell("link() { $OWN_CC -shared -fPIC -fno-common \"$@\" data.c -o libdata.so; }; link %s 2>/dev/null || link",
+	      linker);
 
 	void *library = dlopen(scratch_path("libdata.so"), RTLD_NOW);
 

@@ -61,10 +61,10 @@ static const char *names_of(pfa_stack *stack)
 /* A library whose function `second` starts where `first` ends. Returns the address of `second`. */
 static uint64_t load_library(const char *name)
 {
-	write_text("two.s", ".text\n.globl first, second\n.type first,@function\n.type second,@function\n"
+	write_text("two.s", ".text\n.globl first, second\n.type first,%function\n.type second,%function\n"
 			    "first: .fill 16,1,0\n.size first,16\nsecond: .fill 16,1,0\n.size second,16\n"
-			    ".section .note.GNU-stack,\"\",@progbits\n");
-	shell("cc -shared -nostdlib -Wl,--build-id two.s -o %s", name);
+			    ".section .note.GNU-stack,\"\",%progbits\n");
+	shell("$OWN_CC -shared -nostdlib -Wl,--build-id two.s -o %s", name);
 
 	void *library = dlopen(scratch_path(name), RTLD_NOW);
 

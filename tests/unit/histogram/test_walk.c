@@ -71,7 +71,7 @@ START_TEST(deep_stacks_that_change_a_little_have_the_same_totals)
 	add_usual_event(&recorder, PERF_SAMPLE_CALLCHAIN);
 	add_functions(&recorder, 10, "a b c d e f g h i j");
 	for (size_t i = 0, depth = 0; i < 400; i++) {
-		const size_t returns = next_random(&seed) % (i % 10 ? 4 : sizeof calls);
+		const size_t returns = random_below(&seed, i % 10 ? 4 : sizeof calls);
 
 		depth -= MIN(depth, returns);
 		do
@@ -115,7 +115,7 @@ START_TEST(the_stacks_of_a_row_add_up_to_it_and_start_in_its_function)
 			continue;
 		assert_ok(pfa_histogram_resolve_site(histogram, stack->sites[0], 0, &count, &error));
 		ck_assert_ptr_eq(pfa_histogram_frame(histogram, 0)->symbol,
-				 pfa_histogram_row(histogram, 0, stack->row)->symbol);
+				 pfa_histogram_row(histogram, 0, (size_t)stack->row)->symbol);
 		assert_ok(
 			pfa_histogram_resolve_site(histogram, stack->sites[stack->site_count - 1], 0, &count, &error));
 		ck_assert_str_eq(pfa_symbol_name(pfa_histogram_frame(histogram, 0)->symbol), "main");

@@ -107,6 +107,20 @@ static void record_branches(void)
 	recorder_exit(&recorder);
 }
 
+/*
+ * The profile in llvm-profdata's order. Later releases of llvm-profgen raise the count of a line to that of its calls,
+ * so that is done here for both. Only outermost functions make calls in this program.
+ */
+static const char *normalised(const char *profile)
+{
+	return shell("llvm-profdata merge --sample --text %s | awk '"
+		     "/^[^ ]/ { split($0, head, \":\"); total[head[1]] = head[2]; print head[1], head[3]; next } "
+		     "{ calls = 0; for (i = 3; i <= NF; i++) calls += substr($i, index($i, \":\") + 1) } "
+		     "NF > 2 && calls > $2 { total[head[1]] += calls - $2; sub(/: [0-9]+/, \": \" calls) } { print } "
+		     "END { for (name in total) print name, total[name] | \"sort\" }'",
+		     profile);
+}
+
 START_TEST(the_profile_is_llvm_profgens)
 {
 #ifndef __x86_64__
@@ -123,10 +137,9 @@ START_TEST(the_profile_is_llvm_profgens)
 	      "--binary=program "
 	      "--update-total-samples --perfscript=script --output=theirs 2>&1");
 
-	/* Both go through llvm-profdata, which puts them in one order. */
-	const char *ours = shell("llvm-profdata merge --sample --text ours");
+	const char *ours = normalised("ours");
 
-	ck_assert_str_eq(ours, shell("llvm-profdata merge --sample --text theirs"));
+	ck_assert_str_eq(ours, normalised("theirs"));
 	assert_contains(ours, " clamp:");
 	assert_contains(ours, " even:");
 	assert_contains(shell("clang -O2 -g -fprofile-sample-use=ours -w -S -emit-llvm program.c -o -"),

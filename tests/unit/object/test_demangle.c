@@ -8,8 +8,9 @@
 /* `list_symbols` prints one mangled name to a line. */
 static void compare_with_binutils(const char *list_symbols, size_t fewest, bool as_signature)
 {
-	shell("%s | sort -u > mangled && c++filt %s --no-verbose < mangled > expected", list_symbols,
-	      as_signature ? "" : "--no-params");
+	/* A function whose parameters libiberty cannot read still gets its name. */
+	shell("%s | sort -u > mangled && %s < mangled | c++filt --no-params --no-verbose > expected", list_symbols,
+	      as_signature ? "c++filt --no-verbose" : "cat");
 
 	char *names = strdup((const char *)read_file("mangled", NULL)), *next_name = names;
 	char *results = strdup((const char *)read_file("expected", NULL)), *next_result = results;

@@ -2,6 +2,7 @@
 #include "support/objects.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <unistd.h>
 
 static const char *const layouts[] = {"-pie", "-no-pie", "-static", "-fuse-ld=lld", "-fuse-ld=gold", "-fuse-ld=mold"};
@@ -87,7 +88,8 @@ END_TEST
 
 START_TEST(variables_without_file_contents_have_names)
 {
-	pfa_dso *dso = open_assembled(".bss\n.skip 64\n.type counter,%object; .size counter,8; counter: .skip 8\n");
+	pfa_dso *dso = open_assembled(
+		".bss\n.skip 64\n.globl counter; .type counter,%object; .size counter,8; counter: .skip 8\n");
 	uint64_t address = address_in_file("code.so", "counter");
 
 	ck_assert_str_eq(name_at_address(dso, address + 7), "counter");
@@ -127,9 +129,18 @@ START_TEST(other_machines_files_are_read)
 }
 END_TEST
 
+/* For tests that patch a header. */
+static void skip_unless_programs_are_elf64_lsb(void)
+{
+	const uint8_t *identity = read_file(build_program("program", ""), NULL);
+
+	skip_unless(identity[EI_CLASS] == ELFCLASS64 && identity[EI_DATA] == ELFDATA2LSB,
+		    "the header is patched as a 64-bit one");
+}
+
 START_TEST(sections_place_offsets_where_program_headers_are_absent)
 {
-	skip_unless(sizeof(void *) == 8, "the header is patched as a 64-bit one");
+	skip_unless_programs_are_elf64_lsb();
 
 	const char *path = build_program("program", "-no-pie");
 	uint64_t offset = offset_in_file(path, "hidden");
@@ -258,7 +269,7 @@ START_TEST(damage_costs_at_most_the_names)
 		memcpy(bytes, intact, size);
 		/* The headers and tables are at both ends. */
 		for (int i = 0; i < 12; i++) {
-			size_t distance = next_random(&seed) % (i % 2 ? 1800 : 3800);
+			size_t distance = random_below(&seed, i % 2 ? 1800 : 3800);
 
 			bytes[i % 2 ? distance : size - 1 - distance] = (uint8_t)next_random(&seed);
 		}
@@ -342,18 +353,18 @@ END_TEST
 
 START_TEST(a_sparse_file_cannot_claim_millions_of_sections)
 {
-	skip_unless(sizeof(void *) == 8, "the header is patched as a 64-bit one");
+	skip_unless_programs_are_elf64_lsb();
 
 	struct {
 		Elf64_Ehdr header;
 		Elf64_Shdr first;
-	} file = {.first.sh_size = 4000000};
+	} file = {.first.sh_size = htole64(4000000)};
 	pfa_context *context = new_context(DEFAULTS);
 	pfa_dso *dso;
 
 	memcpy(&file.header, read_file(build_program("program", ""), NULL), sizeof file.header);
 	file.header.e_shnum = 0;
-	file.header.e_shoff = sizeof file.header;
+	file.header.e_shoff = htole64(sizeof file.header);
 	write_file("sparse", &file, sizeof file);
 	ck_assert_int_eq(truncate("sparse", 1 << 28), 0);
 	assert_status(pfa_dso_open(context, "sparse", NULL, 0, &dso, &error), PFA_ERROR_FORMAT);
@@ -393,7 +404,7 @@ END_TEST
 
 START_TEST(a_table_of_holes_is_not_read)
 {
-	skip_unless(sizeof(void *) == 8, "the header is patched as a 64-bit one");
+	skip_unless_programs_are_elf64_lsb();
 
 	size_t size;
 	const uint8_t *intact = read_file(build_program("program", ""), &size);
@@ -402,10 +413,10 @@ START_TEST(a_table_of_holes_is_not_read)
 	Elf64_Shdr section;
 
 	memcpy(&header, bytes, sizeof header);
-	for (size_t offset = header.e_shoff; offset < size; offset += sizeof section) {
+	for (size_t offset = (size_t)le64toh(header.e_shoff); offset < size; offset += sizeof section) {
 		memcpy(&section, bytes + offset, sizeof section);
-		if (section.sh_type == SHT_SYMTAB)
-			section.sh_size = sizeof(Elf64_Sym) << 22;
+		if (le32toh(section.sh_type) == SHT_SYMTAB)
+			section.sh_size = htole64(sizeof(Elf64_Sym) << 22);
 		memcpy(bytes + offset, &section, sizeof section);
 	}
 	write_file("sparse", bytes, size);

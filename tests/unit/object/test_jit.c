@@ -311,7 +311,7 @@ static void put_frames(struct dump *dump, enum frames_layout layout)
 	const uint64_t count = layout >= TWO_ENTRIES ? 2 : 1, size = sizeof common + 24 * count + 12;
 	const uint64_t address = layout == AS_LLVM ? 0x9000 : layout == AT_WRONG_DISTANCE ? 0x1040 : 0x1010;
 
-	put_record(dump, CODE_UNWINDING_INFO, 100, (uint64_t[]){size, 12, 0}, 3, size);
+	put_record(dump, CODE_UNWINDING_INFO, 100, (uint64_t[]){size, 12, 0}, 3, (size_t)size);
 	if (layout == AS_LLVM) {
 		put(dump, 0xffff0c01, 4);
 		put(dump, address, 8);

@@ -27,7 +27,7 @@ START_TEST(the_innermost_symbol_wins_however_they_overlap)
 	for (int round = 0; round < ROUNDS; round++) {
 		struct symbol_entry entries[MOST_ITEMS];
 		struct symbol_table table = {0};
-		size_t count = 1 + next_random(&seed) % MOST_ITEMS;
+		size_t count = 1 + random_below(&seed, MOST_ITEMS);
 		const uint64_t bases[] = {0, next_random(&seed) >> 1};
 
 		for (size_t i = 0; i < count; i++) {

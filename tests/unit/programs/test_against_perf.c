@@ -135,8 +135,8 @@ static bool frames_agree(const pfa_frame *ours, const struct perf_frame *theirs,
 	const size_t length = strcspn(name, "@");
 
 	if (length == strcspn(theirs->symbol, "@") && strncmp(name, theirs->symbol, length) == 0) {
-		agreement->named_callers += slack;
-		agreement->named_leaves += 1 - slack;
+		agreement->named_callers += (size_t)slack;
+		agreement->named_leaves += 1 - (size_t)slack;
 		return true;
 	}
 	agreement->aliases++;

@@ -165,6 +165,7 @@ static pid_t start_on_pipe(const char *program, size_t held_back, int *writer)
 	const uint8_t *bytes = read_file("pipe.data", &size);
 	int ends[2], unread = 1;
 
+	skip_unless(!is_emulated(), "qemu catches every signal, so /proc does not tell when the program is ready");
 	ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
 
 	pid_t pid = fork();

@@ -13,7 +13,7 @@ static void save(struct recorder *recorder)
 	recorder_exit(recorder);
 }
 
-/* We keep the columns of perf 6.1. Later releases have wider ones, and the same words. */
+/* We keep the columns of perf 6.1. Later releases have wider ones, and name an unknown memory level only once. */
 static bool is_our_perf(void)
 {
 	skip_without_program("perf");
@@ -26,9 +26,11 @@ static void assert_as_perf(const char *options)
 	shell("perf script -i perf.data --no-inline 2>/dev/null %s >theirs", options);
 	ck_assert_msg(*shell("head -1 theirs"), "%s: perf prints nothing", options);
 
-	const char *difference = shell("diff %s ours theirs | head -20", is_our_perf() ? "" : "-w");
+	const char *difference =
+		shell("%s | head -20",
+		      is_our_perf() ? "diff ours theirs" : "sed 's,LVL N/A or N/A,LVL N/A,' ours | diff -w - theirs");
 
-	ck_assert_msg(!*difference, "%s:\n%s", options, difference);
+	ck_assert_msg(!*difference, "%s:\n%.3000s", options, difference);
 }
 
 static void record(const char *options)

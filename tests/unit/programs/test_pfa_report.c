@@ -281,7 +281,8 @@ START_TEST(perf_gives_the_same_rows)
 	skip_without_perf_events();
 	skip_without_program("perf");
 	shell("cc -O0 \"$SOURCE_ROOT/examples/workload.c\" -o workload && perf record -q --no-buildid-cache "
-	      "--no-bpf-event --sample-cpu -g -e '{cpu-clock:u,task-clock:u}' ./workload 5 >/dev/null");
+	      "--no-bpf-event --timestamp-boundary --sample-cpu -g -e '{cpu-clock:u,task-clock:u}' ./workload 5 "
+	      ">/dev/null");
 	for (size_t i = 0; i < LENGTH_OF(cases); i++) {
 		const char *options =
 			format("-q --no-children --no-inline --percentage relative %s" PLAINLY " | sort", cases[i]);

@@ -304,7 +304,7 @@ START_TEST(a_sweep_keeps_the_ids_of_exactly_the_stacks_that_are_held)
 
 	for (int step = 0; step < STEPS; step++) {
 		const pfa_sample *sample = next_sample(session);
-		const size_t path = sample->callchain[2] - FUNCTION(1) - 1;
+		const size_t path = (size_t)(sample->callchain[2] - FUNCTION(1) - 1);
 		pfa_stack *stack;
 
 		assert_ok(pfa_sample_stack(sample, &stack, &error));

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <elf.h>
+#include <endian.h>
 
 enum {
 	PID = 9,
@@ -65,8 +66,8 @@ static void record_in(int32_t tid, const char *calls, uint64_t rbx)
 	uint64_t stack[COPIED_FRAMES][FRAME_WORDS];
 
 	for (size_t i = 0; i < copied; i++) {
-		stack[i][0] = rbx;
-		stack[i][1] = i + 1 < depth ? address_of(calls[depth - 2 - i]) : in_root;
+		stack[i][0] = htole64(rbx);
+		stack[i][1] = htole64(i + 1 < depth ? address_of(calls[depth - 2 - i]) : in_root);
 	}
 	add_sample(&recorder, (struct test_sample){.event = common_fields.event,
 						   .raw = common_fields.raw,

@@ -239,7 +239,7 @@ static void learn_recursion(size_t period, size_t deepest)
 	uint64_t seed = 1;
 
 	for (int i = 0; i < 400; i++)
-		sample_recursion(period, 4 + next_random(&seed) % (deepest - 3));
+		sample_recursion(period, 4 + random_below(&seed, deepest - 3));
 	machine_return_to(&machine, 0);
 	sample(&machine);
 }

@@ -6,6 +6,7 @@
 #include "unwind/unwind_state.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,7 @@ static struct {
 	pfa_unwinder *unwinder;
 	pfa_maps *maps;
 	pfa_unwind_input input;
-	uint64_t registers[REGISTERS], words[STACK_WORDS];
+	uint64_t registers[REGISTERS], words[STACK_WORDS], little_endian_words[STACK_WORDS];
 	pfa_stack *stack;
 } thread;
 
@@ -46,7 +47,7 @@ static void prepare(uint32_t machine, const char *code)
 	thread.input = (pfa_unwind_input){.size = sizeof thread.input,
 					  .register_mask = (UINT64_C(1) << REGISTERS) - 1,
 					  .registers = thread.registers,
-					  .stack = (const uint8_t *)thread.words,
+					  .stack = (const uint8_t *)thread.little_endian_words,
 					  .stack_size = sizeof thread.words,
 					  .machine = machine};
 	thread.registers[machine == EM_AARCH64 ? ARM_SP : X86_SP] = STACK;
@@ -58,6 +59,13 @@ static void begin(uint32_t machine, const char *code)
 	load("code.so");
 }
 
+static void unwind_thread(void)
+{
+	for (size_t i = 0; i < STACK_WORDS; i++)
+		thread.little_endian_words[i] = htole64(thread.words[i]);
+	assert_ok(pfa_unwinder_unwind(thread.unwinder, thread.maps, &thread.input, &thread.stack, &error));
+}
+
 /* The names of the frames from `pc` on, and checks why they end. */
 static const char *unwind(uint64_t pc, enum pfa_stack_end_code end)
 {
@@ -65,7 +73,7 @@ static const char *unwind(uint64_t pc, enum pfa_stack_end_code end)
 	size_t count;
 
 	thread.registers[thread.input.machine == EM_AARCH64 ? ARM_PC : X86_IP] = pc;
-	assert_ok(pfa_unwinder_unwind(thread.unwinder, thread.maps, &thread.input, &thread.stack, &error));
+	unwind_thread();
 	assert_ok(pfa_stack_resolve(thread.stack, 0, &count, &error));
 	for (size_t i = 0; i < MIN(count, 8); i++) {
 		const pfa_symbol *symbol = pfa_stack_frame(thread.stack, i)->symbol;
@@ -359,7 +367,7 @@ START_TEST(a_kept_stack_outlasts_sweeps_and_its_unwinder)
 	for (int i = 0; i < 3000; i++) {
 		for (size_t word = 0; word < STACK_WORDS; word++)
 			thread.words[word] = return_address + (next_random(&random) >> 20) % 2;
-		assert_ok(pfa_unwinder_unwind(thread.unwinder, thread.maps, &thread.input, &thread.stack, &error));
+		unwind_thread();
 	}
 	unload();
 	assert_ok(pfa_stack_resolve(kept, PFA_RESOLVE_LINES, &count, &error));
@@ -392,7 +400,7 @@ START_TEST(damaged_rules_keep_the_sampled_frame)
 			bytes[start + next_random(&random) % length] = (uint8_t)next_random(&random);
 		write_file("damaged.so", bytes, size);
 		load("damaged.so");
-		assert_ok(pfa_unwinder_unwind(thread.unwinder, thread.maps, &thread.input, &thread.stack, &error));
+		unwind_thread();
 		assert_ok(pfa_stack_resolve(thread.stack, 0, &count, &error));
 		ck_assert_str_eq(pfa_symbol_name(pfa_stack_frame(thread.stack, 0)->symbol), "f");
 		complete += count == 2 && pfa_stack_end(thread.stack) == PFA_STACK_COMPLETE;

@@ -4,11 +4,13 @@
 #include "support/harness.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define AARCH64_RUNNER "qemu-aarch64 -singlestep -L /usr/aarch64-linux-gnu"
+/* With this setting, which has had two names, a signal can arrive at any instruction. */
+#define AARCH64_RUNNER "QEMU_SINGLESTEP=1 QEMU_ONE_INSN_PER_TB=1 qemu-aarch64 -L /usr/aarch64-linux-gnu"
 #define I386_RUNNER "qemu-i386 -L /usr/i686-linux-gnu"
 #define NO_EH_FRAME "-g -fno-asynchronous-unwind-tables -fno-unwind-tables"
 
@@ -49,9 +51,8 @@ static void record(const struct run *run)
 	/* On AArch64 the rules of glibc's resolver are wrong at its first and last instruction. */
 	const char *binding = run->machine == EM_AARCH64 ? "now" : "lazy";
 
-#ifndef __x86_64__
-	skip_unless(run->machine != EM_X86_64, "the host is not x86-64");
-#endif
+	if (run->machine == EM_X86_64)
+		skip_unless_compiling_for_x86_64();
 	skip_without_program(run->compiler);
 	if (run->also_needs)
 		skip_without_program(run->also_needs);
@@ -147,6 +148,20 @@ static void check_stack(const struct run *run, pfa_stack *stack, const struct sn
 		      pfa_stack_end_text(pfa_stack_end(stack)));
 }
 
+/* It is made of little-endian words, whatever reads it. */
+static struct snapshot snapshot_at(const uint8_t *bytes)
+{
+	union {
+		struct snapshot snapshot;
+		uint64_t words[sizeof(struct snapshot) / sizeof(uint64_t)];
+	} copy;
+
+	memcpy(&copy, bytes, sizeof copy);
+	for (size_t i = 0; i < LENGTH_OF(copy.words); i++)
+		copy.words[i] = le64toh(copy.words[i]);
+	return copy.snapshot;
+}
+
 START_TEST(every_state_of_a_real_run_unwinds_to_its_start)
 {
 	const struct run *run = &runs[_i];
@@ -162,11 +177,8 @@ START_TEST(every_state_of_a_real_run_unwinds_to_its_start)
 	const uint8_t *bytes = read_file("snapshots", &size);
 
 	for (size_t offset = 0; offset < size; count++) {
-		struct snapshot snapshot;
+		const struct snapshot snapshot = snapshot_at(bytes + offset);
 		pfa_stack *stack;
-
-		memcpy(&snapshot, bytes + offset, sizeof snapshot);
-
 		pfa_unwind_input input = {.size = sizeof input,
 					  .register_mask = (UINT64_C(1) << SNAPSHOT_REGISTERS) - 1,
 					  .registers = snapshot.registers,

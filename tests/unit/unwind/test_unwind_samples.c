@@ -4,6 +4,7 @@
 #include "support/assembly.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <stdio.h>
 
 #define KERNEL_ADDRESS UINT64_C(0xffffffff81000010)
@@ -105,12 +106,12 @@ START_TEST(user_frames_are_unwound_below_the_kernel_chain)
 	const uint64_t f = at("f"), root = at("in_root"), abi = PERF_SAMPLE_REGS_ABI_64;
 
 	begin_recording(PERF_SAMPLE_STACK_USER, X86_SP_AND_IP);
-	put_sample(f, WORDS(0, abi, STACK, f, 8, root, 8));
-	put_sample(KERNEL_ADDRESS, WORDS(2, PERF_CONTEXT_KERNEL, KERNEL_ADDRESS, abi, STACK, f, 8, root, 8));
-	put_sample(KERNEL_ADDRESS, WORDS(0, abi, STACK, f, 8, root, 0));
+	put_sample(f, WORDS(0, abi, STACK, f, 8, htole64(root), 8));
+	put_sample(KERNEL_ADDRESS, WORDS(2, PERF_CONTEXT_KERNEL, KERNEL_ADDRESS, abi, STACK, f, 8, htole64(root), 8));
+	put_sample(KERNEL_ADDRESS, WORDS(0, abi, STACK, f, 8, htole64(root), 0));
 	put_sample(KERNEL_ADDRESS, WORDS(2, PERF_CONTEXT_KERNEL, KERNEL_ADDRESS, PERF_SAMPLE_REGS_ABI_NONE, 0));
-	put_sample(f, WORDS(3, PERF_CONTEXT_USER, f, f + 1, abi, STACK, f, 8, root, 8));
-	put_sample(f, WORDS(3, PERF_CONTEXT_USER, f, f + 1, abi, STACK, f, 8, root, 0));
+	put_sample(f, WORDS(3, PERF_CONTEXT_USER, f, f + 1, abi, STACK, f, 8, htole64(root), 8));
+	put_sample(f, WORDS(3, PERF_CONTEXT_USER, f, f + 1, abi, STACK, f, 8, htole64(root), 0));
 
 	const char *stacks = read_stacks(0);
 
@@ -178,8 +179,8 @@ START_TEST(sve_frames_are_as_large_as_the_sampled_vector_length_makes_them)
 
 	begin_recording(PERF_SAMPLE_STACK_USER, AARCH64_LR | sp_and_pc | vg);
 	put_sample(f, WORDS(0, abi, root, STACK, f, 2, 8, 0, 8));
-	put_sample(f, WORDS(0, abi, g, STACK, f, 2, 24, 1, 1, root, 24));
-	put_sample(f, WORDS(0, abi, g, STACK, f, 4, 40, 1, 1, 1, 1, root, 40));
+	put_sample(f, WORDS(0, abi, g, STACK, f, 2, 24, 1, 1, htole64(root), 24));
+	put_sample(f, WORDS(0, abi, g, STACK, f, 4, 40, 1, 1, 1, 1, htole64(root), 40));
 
 	const char *stacks = read_stacks(0);
 
@@ -188,7 +189,7 @@ START_TEST(sve_frames_are_as_large_as_the_sampled_vector_length_makes_them)
 	assert_line(&stacks, "f g root", PFA_STACK_COMPLETE);
 
 	begin_recording(PERF_SAMPLE_STACK_USER, AARCH64_LR | sp_and_pc);
-	put_sample(f, WORDS(0, abi, g, STACK, f, 24, 1, 1, root, 24));
+	put_sample(f, WORDS(0, abi, g, STACK, f, 24, 1, 1, htole64(root), 24));
 	stacks = read_stacks(0);
 	assert_line(&stacks, "f g", PFA_STACK_NO_REGISTER);
 
