@@ -375,6 +375,8 @@ static void use_histogram(void)
 
 static void use_object(pfa_dso *dso)
 {
+	int (*const function)(int) = work;
+	const uint8_t *running;
 	uint64_t addresses[2];
 	pfa_symbol *symbol;
 	uint8_t code[4];
@@ -391,8 +393,9 @@ static void use_object(pfa_dso *dso)
 
 	EXPECT(status == PFA_ERROR_UNSUPPORTED ||
 	       (status == PFA_OK && count == 2 && addresses[0] == start && addresses[1] > start));
+	memcpy(&running, &function, sizeof running);
 	OK(pfa_dso_read_code(dso, start, code, sizeof code, &count, &error));
-	EXPECT(count == sizeof code && memcmp(code, (const void *)(uintptr_t)work, sizeof code) == 0);
+	EXPECT(count == sizeof code && memcmp(code, running, sizeof code) == 0);
 }
 
 static pfa_histogram *count_own(pfa_stack *stack, uint64_t samples)
