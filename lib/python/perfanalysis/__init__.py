@@ -16,11 +16,12 @@ from ._diff import Change, Diff, DiffTable
 from ._errors import (ArgumentError, BusyError, ClosedError, Error, ExpiredError, FormatError, InputOutputError,
                       LimitError, NotFoundError, PermissionDeniedError, ProfileWarning, UnsupportedError)
 from ._exports import FlameGraph
-from ._histogram import Histogram, Row, Table
+from ._histogram import Histogram, Table
 from ._native import Sample, escape, version as _version
 from ._options import Names
 from ._session import LiveSession, Session
 from ._sources import live, open
+from ._tables import Row
 from ._values import Branch, Event, Frame, Record, Statistics, Symbol, TreeNode
 
 __version__ = _version()

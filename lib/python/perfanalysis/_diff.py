@@ -1,18 +1,15 @@
 # SPDX-License-Identifier: MIT
 """The comparison of two histograms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from . import _native
 from ._errors import ProfileWarning, warn
-from ._exports import Exporter, find_event
-from ._histogram import Histogram, Row, compute, rows_to_pandas
+from ._histogram import Histogram, compute
 from ._options import bits
-
-if TYPE_CHECKING:
-    import pandas
+from ._tables import EventTables, Row, Rows
 
 
 class Change(NamedTuple):
@@ -34,7 +31,7 @@ class Change(NamedTuple):
     beyond_noise: bool
 
 
-class DiffTable:
+class DiffTable(Rows):
     """The rows of one event, largest change first.
 
     A row has the keys and the fields of a Change. If both histograms have children, it has those fields again as
@@ -54,18 +51,11 @@ class DiffTable:
         while some := diff._native.rows(position, len(self.rows)):
             self.rows += [Row(**dict(zip(self._names, (*keys, *own, *children)))) for keys, own, children in some]
 
-    def __iter__(self) -> Iterator[Row]:
-        return iter(self.rows)
-
     def __repr__(self) -> str:
         return f"<DiffTable {self.event!r}: {self.total.relative_change:+.1f}% in {len(self.rows)} rows>"
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A column for each attribute of a row."""
-        return rows_to_pandas(self.rows, list(dict.fromkeys(self._names)))
 
-
-class Diff(Exporter):
+class Diff(EventTables[DiffTable]):
     """Compares two histograms with the same keys, which may be of different builds of a program.
 
     If both keep stacks, it can be exported as "folded" and drawn as a flame graph, red where stacks grew.
@@ -88,21 +78,6 @@ class Diff(Exporter):
     def tables(self) -> list[DiffTable]:
         """A table for each event that both have."""
         return [DiffTable(self, *entry) for entry in enumerate(self._native.tables())]
-
-    def table(self, event: str | None = None) -> DiffTable:
-        """The table of an event. The default is the first that has rows."""
-        if event is None and self.tables:
-            return next((table for table in self.tables if table.rows), self.tables[0])
-        return self.tables[find_event(self._event_names(), event or "")]
-
-    @property
-    def rows(self) -> list[Row]:
-        """The rows of the first event that has any."""
-        return self.table().rows if self.tables else []
-
-    def to_pandas(self, event: str | None = None) -> "pandas.DataFrame":
-        """The rows of an event. The default is the first that has any."""
-        return self.table(event).to_pandas()
 
     def _event_names(self) -> list[str]:
         return [totals[1] for totals in self._native.tables()]

@@ -1,21 +1,18 @@
 # SPDX-License-Identifier: MIT
 """Histograms: sums of samples by keys."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from . import _native
 from ._errors import ArgumentError, ExpiredError
-from ._exports import Exporter, find_event
 from ._options import Filter, bits, choose, pack_filter, split_names
+from ._tables import EventTables, Row, Rows
 from ._values import TreeNode
 from ._waiting import END, OK, Deadline, Result, interruptibly
 
 if TYPE_CHECKING:
-    import pandas
-
     from ._session import Session
 
 _COUNTS = ("samples", "period", "children_samples", "children_period", "inlined")
@@ -29,29 +26,7 @@ def compute(call: Callable[[], Result], *histograms: _native.Histogram) -> Resul
     return interruptibly(call)
 
 
-class Row(SimpleNamespace):
-    """The counts for one value of each key. The keys are attributes too, and row["period"] is row.period."""
-
-    samples: int
-    period: int
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
-
-
-def rows_to_pandas(rows: Sequence[Row], names: Sequence[str]) -> "pandas.DataFrame":
-    import pandas
-
-    def column(values: list[Any]) -> Any:
-        # Left to itself, pandas makes floats of integers among which one is missing.
-        if None in values and any(isinstance(value, int) for value in values):
-            return pandas.array(values, "Int64" if any(value and value < 0 for value in values) else "UInt64")
-        return values
-
-    return pandas.DataFrame({name: column([row[name] for row in rows]) for name in names})
-
-
-class Table:
+class Table(Rows):
     """The rows of one event, heaviest first, as they were when the table was asked for."""
 
     def __init__(self, histogram: "Histogram", position: int, totals: tuple[str, int, int, int, int]) -> None:
@@ -65,9 +40,6 @@ class Table:
                 fields = dict(zip(histogram.keys, values))
                 fields.update(pair for pair in zip(_COUNTS, numbers) if pair[0] in counts)
                 self.rows.append(Row(**fields))
-
-    def __iter__(self) -> Iterator[Row]:
-        return iter(self.rows)
 
     def __repr__(self) -> str:
         return f"<Table {self.event!r}: {self.samples} samples in {len(self.rows)} rows>"
@@ -87,16 +59,12 @@ class Table:
         nodes = self._native.tree(self._position, self._positions[id(row)], code, min_period)
         return [TreeNode(*node) for node in nodes]
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A column for each key and each count."""
-        return rows_to_pandas(self.rows, self._names)
-
 
 class _Version:
     is_current = True
 
 
-class Histogram(Exporter):
+class Histogram(EventTables[Table]):
     """Sums samples into a table for each event. It stays valid after its session is closed."""
 
     def __init__(self, keys: str | Iterable[str] = "comm,dso,symbol", session: "Session | None" = None, *,
@@ -168,21 +136,6 @@ class Histogram(Exporter):
             self._tables = [Table(self, *entry) for entry in enumerate(compute(self._native.sort, self._native))]
             self._warn()
         return self._tables
-
-    def table(self, event: str | None = None) -> Table:
-        """The table of an event. The default is the first that has samples."""
-        if event is None and self.tables:
-            return next((table for table in self.tables if table.samples), self.tables[0])
-        return self.tables[find_event(self._event_names(), event or "")]
-
-    @property
-    def rows(self) -> list[Row]:
-        """The rows of the first event that has samples."""
-        return self.table().rows if self.tables else []
-
-    def to_pandas(self, event: str | None = None) -> "pandas.DataFrame":
-        """The rows of an event. The default is the first that has samples."""
-        return self.table(event).to_pandas()
 
     def _warn(self) -> None:
         if self._session:

@@ -11,6 +11,7 @@ python_sources = [
   '_options.py',
   '_session.py',
   '_sources.py',
+  '_tables.py',
   '_values.py',
   '_waiting.py',
   'py.typed',
