@@ -66,7 +66,7 @@ void layout_read(struct elf_file *file, struct layout *layout)
 					   (struct segment){header.sh_offset, header.sh_addr, header.sh_size, true});
 	}
 	free(layout->segments);
-	*layout = (struct layout){found.items, {0}, found.count,	  layout->bias,
+	*layout = (struct layout){found.items,	      {0},  found.count,	  layout->bias,
 				  identity.e_machine, true, end_of_segments(file)};
 }
 

@@ -13,8 +13,8 @@ static pfa_symbol no_symbol;
 static bool overlaps_earlier_code(const struct layout *layout, const struct segment *segment)
 {
 	for (const struct segment *other = layout->segments; other < segment; other++) {
-		if (other->executable && (other->offset - segment->offset < segment->size ||
-					  segment->offset - other->offset < other->size))
+		if (other->executable &&
+		    (other->offset - segment->offset < segment->size || segment->offset - other->offset < other->size))
 			return true;
 	}
 	return false;
@@ -134,7 +134,8 @@ void places_find_symbols(struct place *const *places, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		pfa_dso *dso = places[i]->dso;
 
-		slices[i] = LIKELY(locate(dso, places[i]->offset, &addresses[i])) ? find_slice(dso, addresses[i]) : NULL;
+		slices[i] =
+			LIKELY(locate(dso, places[i]->offset, &addresses[i])) ? find_slice(dso, addresses[i]) : NULL;
 		__builtin_prefetch(slices[i]);
 	}
 	for (size_t i = 0; i < count; i++) {

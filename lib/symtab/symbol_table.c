@@ -193,7 +193,8 @@ void symbol_table_finish(pfa_context *context, struct symbol_table *table)
 
 	if (most_ranges == 0 || !sort_by_address(context, table))
 		return;
-	table->starts = allocate_uninitialised(context, (most_ranges + RANGES_COMPARED_AT_ONCE) * sizeof *table->starts);
+	table->starts =
+		allocate_uninitialised(context, (most_ranges + RANGES_COMPARED_AT_ONCE) * sizeof *table->starts);
 	table->owners = allocate_uninitialised(context, most_ranges * sizeof *table->owners);
 	if (!table->starts || !table->owners)
 		return;
