@@ -23,9 +23,16 @@ struct pfa_context {
 	ARRAY(struct warning *) warnings;
 };
 
+/* The first of `count` consecutive ids. */
+static inline uint64_t context_new_ids(pfa_context *context, uint64_t count)
+{
+	context->last_id += count;
+	return context->last_id - count + 1;
+}
+
 static inline uint64_t context_new_id(pfa_context *context)
 {
-	return ++context->last_id;
+	return context_new_ids(context, 1);
 }
 
 /* Ends every public call that may have allocated. Results after a failed allocation could be silently wrong. */

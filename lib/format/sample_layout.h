@@ -41,20 +41,13 @@ void sample_layout_switch(struct decoded_sample *sample, const struct event *eve
 bool sample_decode_rest(struct decoded_sample *sample, const uint8_t *bytes, size_t size, bool swapped,
 			struct record_scratch *scratch);
 
-/* False if the record is too short for its fields. */
-ALWAYS_INLINE bool sample_decode(const pfa_environment *environment, const struct event *event,
-				 const struct record *record, struct record_scratch *scratch,
-				 struct decoded_sample *sample)
+/* Decodes the fields up to the period, which the record must have, into a sample that has the event's layout. */
+ALWAYS_INLINE void sample_decode_fixed(const struct record *record, bool swapped, struct decoded_sample *sample)
 {
-	const uint64_t type = event->public.sample_type;
-	const bool swapped = environment->swapped;
+	const uint64_t type = sample->layout->public.sample_type;
 	const uint8_t *next = record->bytes + RECORD_HEADER_SIZE;
 	pfa_sample *out = &sample->public;
 
-	if (UNLIKELY(record->size < event->fixed_sample_size))
-		return false;
-	if (UNLIKELY(sample->layout != event))
-		sample_layout_switch(sample, event);
 	out->misc = record->misc;
 	out->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	if (type & PERF_SAMPLE_IDENTIFIER)
@@ -77,9 +70,24 @@ ALWAYS_INLINE bool sample_decode(const pfa_environment *environment, const struc
 	if (type & PERF_SAMPLE_CPU)
 		out->cpu = (int32_t)load_u32(next, swapped), next += 8;
 	if (type & PERF_SAMPLE_PERIOD)
-		out->period = load_u64(next, swapped), next += 8;
-	return !(type & ~(uint64_t)FIXED_SAMPLE_FIELDS) ||
-	       sample_decode_rest(sample, next, (size_t)record->size - event->fixed_sample_size, swapped, scratch);
+		out->period = load_u64(next, swapped);
+}
+
+/* False if the record is too short for its fields. */
+ALWAYS_INLINE bool sample_decode(const pfa_environment *environment, const struct event *event,
+				 const struct record *record, struct record_scratch *scratch,
+				 struct decoded_sample *sample)
+{
+	const size_t fixed_size = event->fixed_sample_size;
+
+	if (UNLIKELY(record->size < fixed_size))
+		return false;
+	if (UNLIKELY(sample->layout != event))
+		sample_layout_switch(sample, event);
+	sample_decode_fixed(record, environment->swapped, sample);
+	return !(event->public.sample_type & ~(uint64_t)FIXED_SAMPLE_FIELDS) ||
+	       sample_decode_rest(sample, record->bytes + fixed_size, record->size - fixed_size, environment->swapped,
+				  scratch);
 }
 
 /* A field of a branch's flags, by its position on a little-endian machine. Others lay bitfields out mirrored. */

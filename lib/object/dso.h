@@ -50,6 +50,7 @@ struct pfa_dso {
 	struct refcount refs;
 	pfa_context *context;
 	uint64_t id;
+	uint64_t salt; /* A seeded hash of the id. */
 	enum pfa_dso_kind_code kind;
 	bool names_change; /* The name at an offset depends on the time, or on a file that is still growing. */
 	bool loaded;
@@ -91,6 +92,11 @@ static inline pfa_context *dso_context(const pfa_dso *dso)
 static inline uint64_t dso_id(const pfa_dso *dso)
 {
 	return dso->id;
+}
+
+static inline uint64_t dso_salt(const pfa_dso *dso)
+{
+	return dso->salt;
 }
 
 static inline enum pfa_dso_kind_code dso_kind(const pfa_dso *dso)

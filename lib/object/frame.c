@@ -20,7 +20,7 @@ const char *pfa_reason_text(uint32_t reason)
 	return reason < LENGTH_OF(texts) ? texts[reason] : "unknown reason";
 }
 
-static enum pfa_reason reason_for_no_name(const struct place *place)
+enum pfa_reason place_reason_for_no_name(const struct place *place)
 {
 	const pfa_dso *dso = place->dso;
 
@@ -31,7 +31,7 @@ static enum pfa_reason reason_for_no_name(const struct place *place)
 	return dso->reason == PFA_REASON_NONE ? PFA_REASON_NO_SYMBOL : dso->reason;
 }
 
-static void set_line(pfa_frame *frame, const struct source_level *level)
+void frame_set_line(pfa_frame *frame, const struct source_level *level)
 {
 	frame->file = text_chars(level->file);
 	frame->line = level->line;
@@ -40,45 +40,13 @@ static void set_line(pfa_frame *frame, const struct source_level *level)
 	frame->start_line = level->start_line;
 }
 
-ALWAYS_INLINE void describe(pfa_frame *frame, struct place *place, uint64_t address, uint32_t frame_flags,
-			    uint32_t resolve_flags)
-{
-	*frame = (pfa_frame){.address = address, .flags = frame_flags, .reason = PFA_REASON_NO_MAP};
-	if (!place) {
-		frame->offset = frame->elf_address = address;
-		return;
-	}
-
-	uint64_t adjustment = frame_flags & PFA_FRAME_RETURN_ADDRESS ? 1 : 0;
-
-	frame->dso = place->dso;
-	frame->offset = place->offset + adjustment;
-	if (UNLIKELY(resolve_flags & PFA_RESOLVE_NO_NAMES)) {
-		frame->elf_address = frame->offset;
-		frame->reason = PFA_REASON_NOT_ASKED;
-		return;
-	}
-	frame->symbol = place_symbol(place);
-	frame->elf_address =
-		(place->by_address ? place->offset : dso_elf_address(place->dso, place->offset)) + adjustment;
-	frame->reason = frame->symbol ? PFA_REASON_NONE : reason_for_no_name(place);
-	if (resolve_flags & PFA_RESOLVE_LINES)
-		set_line(frame, place_levels(place));
-}
-
-void frame_describe(pfa_frame *frame, struct place *place, uint64_t address, uint32_t frame_flags,
-		    uint32_t resolve_flags)
-{
-	describe(frame, place, address, frame_flags, resolve_flags);
-}
-
 void frame_list_append(pfa_context *context, struct frame_list *list, struct place *place, uint64_t address,
 		       uint32_t frame_flags, uint32_t resolve_flags, uint32_t position)
 {
 	pfa_frame frame;
 
 	if (LIKELY(!(resolve_flags & PFA_RESOLVE_INLINES) && list->count < list->capacity)) {
-		describe(&list->items[list->count], place, address, frame_flags, resolve_flags);
+		frame_describe(&list->items[list->count], place, address, frame_flags, resolve_flags);
 		list->items[list->count++].position = position;
 		return;
 	}
@@ -93,7 +61,7 @@ void frame_list_append(pfa_context *context, struct frame_list *list, struct pla
 			inlined.reason = PFA_REASON_NONE;
 			(void)array_append(context, list, inlined);
 			if (resolve_flags & PFA_RESOLVE_LINES)
-				set_line(&frame, level + 1);
+				frame_set_line(&frame, level + 1);
 		}
 	}
 	(void)array_append(context, list, frame);

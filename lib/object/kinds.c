@@ -139,6 +139,7 @@ pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind_code kind, const char *
 	refcount_init(&dso->refs, "dso");
 	dso->context = pfa_context_get(context);
 	dso->id = context_new_id(context);
+	dso->salt = hash_number(dso->id);
 	dso->path = memcpy(dso + 1, path, path_size);
 	dso->name = starts_with(path, "//") ? dso->path : base_name(dso->path);
 	dso->files = (struct object_files){

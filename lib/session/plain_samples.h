@@ -6,9 +6,8 @@
 #include "stack/chain.h"
 
 /*
- * Most samples have only fixed fields and perhaps a chain, and change nothing in the session but its counters. A run
- * of such *plain* samples sees the same threads and maps throughout, so it can be taken at once, without filling in a
- * pfa_sample for each. All that is here is lent until the next pull.
+ * A run of plain samples sees the same threads and maps throughout, so it can be taken at once, without filling in a
+ * pfa_sample for each. See session/plain_record.h. All that is here is lent until the next pull.
  */
 struct plain_sample {
 	const struct record *record;

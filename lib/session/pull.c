@@ -287,6 +287,7 @@ ALWAYS_INLINE pfa_status pull(pfa_session *session, enum outcome least, enum out
 {
 	uint64_t deadline = 0;
 
+	session->event_is_plain = false;
 	for (*outcome = GOT_NOTHING;;) {
 		if (UNLIKELY(session->context->exhausted))
 			return fail_memory(error);
@@ -312,17 +313,59 @@ ALWAYS_INLINE pfa_status pull(pfa_session *session, enum outcome least, enum out
 	}
 }
 
-pfa_status pfa_session_next_sample(pfa_session *session, const pfa_sample **sample, pfa_error *error)
+static NEVER_INLINE pfa_status pull_any_sample(pfa_session *session, const pfa_sample **sample, pfa_error *error)
 {
+	const pfa_environment *environment = &session->environment;
 	enum outcome outcome;
-
-	if (UNLIKELY(!session || !sample))
-		return fail_null(error);
-
-	pfa_status status = pull(session, GOT_SAMPLE, &outcome, error);
+	const pfa_status status = pull(session, GOT_SAMPLE, &outcome, error);
 
 	*sample = status == PFA_OK ? &session->sample.public : NULL;
+	if (status == PFA_OK && !session->has_backlog && environment->recorded_event_count == 1 &&
+	    !environment->swapped && is_plain_event(session->record_event)) {
+		session->event_is_plain = true;
+		session->plain_layout = plain_layout_of(session->record_event);
+	}
 	return status;
+}
+
+/* False, with nothing changed, unless the next record is a plain sample of the same event as the last. */
+ALWAYS_INLINE bool pull_plain_sample(pfa_session *session)
+{
+	const struct plain_layout *layout = &session->plain_layout;
+	size_t available;
+	const struct record *record = reader_ahead(&session->reader, &available);
+
+	if (UNLIKELY(!session->event_is_plain || available == 0 || session->context->exhausted))
+		return false;
+
+	pfa_thread *thread = plain_record_thread(&session->machine, layout, record, session->latest_time);
+
+	if (UNLIKELY(!thread))
+		return false;
+	reader_skip(&session->reader, 1);
+	session->record = *record;
+	session->statistics.records++;
+	session->latest_time = record->time;
+	sample_decode_fixed(record, false, &session->sample);
+	if (layout->has_chain) {
+		const uint64_t *chain = plain_record_chain(record, layout->fixed_size);
+
+		session->sample.public.callchain = chain + 1;
+		session->sample.public.callchain_length = (uint32_t)chain[0];
+	}
+	session_set_sample_thread(session, thread, thread->comm);
+	deliver(session, session->record_event);
+	return true;
+}
+
+pfa_status pfa_session_next_sample(pfa_session *session, const pfa_sample **sample, pfa_error *error)
+{
+	if (UNLIKELY(!session || !sample))
+		return fail_null(error);
+	if (UNLIKELY(!pull_plain_sample(session)))
+		return pull_any_sample(session, sample, error);
+	*sample = &session->sample.public;
+	return PFA_OK;
 }
 
 pfa_status pfa_session_next_record(pfa_session *session, const pfa_record **record, pfa_error *error)

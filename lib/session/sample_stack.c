@@ -115,6 +115,9 @@ static bool compose(pfa_session *session, struct raw_stack *raw)
 	}
 	if (sample->mode >= PFA_MODE_GUEST_KERNEL) {
 		raw->end = PFA_STACK_UNSUPPORTED;
+	} else if (LIKELY(session->event_is_plain)) {
+		chain_append(session->stacks, &chain, 0, chain.length, raw);
+		is_heeded = true;
 	} else if (find_ring_top(sample, &ring_top) &&
 		   (sample->branch_count > 0 || chain_user_part(&chain) + 2 >= chain.length ||
 		    (session->sample_was_fed && stitcher_has_tail(session->stitcher)))) {

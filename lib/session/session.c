@@ -191,7 +191,7 @@ const pfa_statistics *pfa_session_statistics(pfa_session *session)
 	session->statistics.bytes = reader_bytes_read(&session->reader);
 	session->statistics.thread_count = session->machine.threads.count;
 	session->statistics.dso_count = dso_table_count(session->machine.dsos);
-	session->statistics.stack_count = session->stacks->identities.count;
+	session->statistics.stack_count = stack_table_count(session->stacks);
 	return &session->statistics;
 }
 

@@ -8,6 +8,7 @@
 #include "session/deferred.h"
 #include "session/look_ahead.h"
 #include "session/off_cpu.h"
+#include "session/plain_record.h"
 #include "stack/stack_table.h"
 #include "unwind/joiner.h"
 
@@ -21,6 +22,9 @@ struct pfa_session {
 	struct text *sample_comm;
 	struct record record;
 	struct event *record_event;
+	/* The last record was a sample of the only event, which is plain, and nothing is due before the next. */
+	bool event_is_plain;
+	struct plain_layout plain_layout; /* Of that event. */
 
 	struct refcount refs;
 	pfa_context *context;

@@ -43,13 +43,10 @@ static void take_object(pfa_dso *dso)
 	pfa_dso_get(dso);
 }
 
-/* An identity whose count reached the top is kept for the life of the table. */
 static void count_holder(const pfa_stack *stack, int change)
 {
-	struct stack_identity *identity = stack->id != 0 ? stack_table_find(stack->table, stack->print) : NULL;
-
-	if (identity && identity->holders != UINT32_MAX)
-		identity->holders += (uint32_t)change;
+	if (stack->id != 0)
+		stack_table_count_holder(stack->table, stack->print, change);
 }
 
 static void hold(pfa_stack *stack)
@@ -142,17 +139,19 @@ void pfa_stack_put(pfa_stack *stack)
 /* It is made of ids, which are never reused, and so stays good after the objects are gone. */
 static struct fingerprint fingerprint_of(const pfa_stack *stack)
 {
-	enum { FLAG_BITS = 8 };
+	const uint64_t no_owner = hash_number(0);
 	struct fingerprint print = fingerprint_start(stack->raw.count);
 
 	for (const struct raw_frame *frame = stack->raw.items, *end = frame + stack->raw.count; frame < end; frame++) {
 		const struct place *place = frame->place;
-		const uint64_t owner = !place			       ? 0
-				       : place->fixed && place->symbol ? place->symbol->id
-								       : dso_id(place->dso);
+		const uint64_t odd_flags = 2 * (uint64_t)frame->flags + 1;
 
-		print = fingerprint_extend(print, hash_number(owner << FLAG_BITS | frame->flags) +
-							  (place ? place->offset : 0));
+		if (!place)
+			print = fingerprint_extend(print, no_owner * odd_flags);
+		else if (UNLIKELY(place->fixed) && place->symbol)
+			print = fingerprint_extend(print, hash_number(place->symbol->id) * odd_flags + place->offset);
+		else
+			print = fingerprint_extend(print, dso_salt(place->dso) * odd_flags + place->offset);
 	}
 	return print;
 }
@@ -166,10 +165,9 @@ uint64_t pfa_stack_id(const pfa_stack *stack)
 	pfa_stack *identified = (pfa_stack *)stack;
 
 	identified->print = fingerprint_of(stack);
-
-	struct stack_identity *identity = stack_table_identify(stack->table, stack->print);
-
-	identified->id = identity ? identity->id : context_new_id(stack->table->context);
+	identified->id = stack_table_identify(stack->table, stack->print);
+	if (UNLIKELY(stack->id == 0))
+		identified->id = context_new_id(stack->table->context);
 	if (stack->is_held)
 		count_holder(stack, 1);
 	return stack->id;
@@ -178,6 +176,42 @@ uint64_t pfa_stack_id(const pfa_stack *stack)
 uint32_t pfa_stack_end(const pfa_stack *stack)
 {
 	return stack ? stack->end : PFA_STACK_NOT_RECORDED;
+}
+
+/* The usual case: names alone, and so one frame for each of the stack's own. */
+static void name_frames(pfa_stack *stack)
+{
+	const struct raw_frame *raw = stack->raw.items;
+	const size_t count = stack->raw.count;
+
+	if (!array_reserve(stack->table->context, &stack->frames, count))
+		return;
+
+	pfa_frame *frames = stack->frames.items;
+
+	for (uint32_t position = 0; position < count; position++) {
+		frame_describe(&frames[position], raw[position].place, raw[position].address, raw[position].flags, 0);
+		frames[position].position = position;
+	}
+	stack->frames.count = count;
+}
+
+static void list_frames(pfa_stack *stack, uint32_t flags)
+{
+	/* Lines are remembered in interned places. */
+	if (flags != PFA_RESOLVE_NO_NAMES && stack->raw.count > 0 && stack->raw.items[0].place == &stack->leaf) {
+		struct place *interned = place_intern_like(&stack->leaf);
+
+		if (!interned)
+			return;
+		stack->raw.items[0].place = interned;
+	}
+	for (uint32_t position = 0; position < stack->raw.count; position++) {
+		const struct raw_frame *frame = &stack->raw.items[position];
+
+		frame_list_append(stack->table->context, &stack->frames, frame->place, frame->address, frame->flags,
+				  flags, position);
+	}
 }
 
 pfa_status pfa_stack_resolve(pfa_stack *stack, uint32_t flags, size_t *frame_count, pfa_error *error)
@@ -197,21 +231,10 @@ pfa_status pfa_stack_resolve(pfa_stack *stack, uint32_t flags, size_t *frame_cou
 	if (stack->frames.count == 0 || stack->resolved_with != flags) {
 		stack->frames.count = 0;
 		stack->resolved_with = flags;
-		/* Lines are remembered in interned places. */
-		if ((flags & ~(uint32_t)PFA_RESOLVE_NO_NAMES) && stack->raw.count > 0 &&
-		    stack->raw.items[0].place == &stack->leaf) {
-			struct place *interned = place_intern_like(&stack->leaf);
-
-			if (!interned)
-				return fail_memory(error);
-			stack->raw.items[0].place = interned;
-		}
-		for (uint32_t position = 0; position < stack->raw.count; position++) {
-			const struct raw_frame *frame = &stack->raw.items[position];
-
-			frame_list_append(context, &stack->frames, frame->place, frame->address, frame->flags, flags,
-					  position);
-		}
+		if (flags == 0)
+			name_frames(stack);
+		else
+			list_frames(stack, flags);
 	}
 	*frame_count = stack->frames.count;
 	return context_status(context, error);

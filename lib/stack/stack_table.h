@@ -25,19 +25,27 @@ struct raw_stack {
 	bool by_function; /* Chains and stitchers then give the places of whole functions. */
 };
 
-/* All that is stored of a stack whose id was asked for. Its frames are not: its fingerprint stands for them. */
-struct stack_identity {
-	uint64_t id;
-	uint32_t holders;
-	bool recurred; /* It was asked for again since it was made or last trimmed. */
+enum { IDS_PER_BLOCK = 64 };
+
+/* The stacks that have consecutive indexes. */
+struct id_block {
+	uint64_t first_id;
+	uint64_t recurred; /* A bit for each that was asked for again since it was made or last swept. */
 };
 
-/* The ids of the stacks of a session, a stitcher or an unwinder, and their resolver's cache. Stacks hold it. */
+/*
+ * The ids of the stacks of a session, a stitcher or an unwinder, and their resolver's cache. Stacks hold it.
+ *
+ * A stack's frames are not stored: its fingerprint stands for them, and gives an index into the arrays below. New
+ * stacks take their ids from blocks of consecutive ones, so that finding an id reads only one large table.
+ */
 struct stack_table {
 	struct refcount refs;
 	pfa_context *context;
-	ARRAY(struct stack_identity) identities;
 	struct fingerprint_table indexes;
+	ARRAY(uint32_t) holders;
+	ARRAY(uint64_t) kept_ids; /* Of the first stacks, which outlived the last sweep. */
+	ARRAY(struct id_block) blocks;
 	size_t count_to_trim;
 	struct place_cache places;
 };
@@ -47,11 +55,16 @@ struct stack_table *stack_table_new(pfa_context *context);
 struct stack_table *stack_table_get(struct stack_table *table);
 void stack_table_put(struct stack_table *table);
 
-/* Lends the identity of a stack until the table next changes, and makes it if it is new. NULL if memory ran out. */
-struct stack_identity *stack_table_identify(struct stack_table *table, struct fingerprint print);
+/* The id of a stack, which gets one if it is new. 0 if memory ran out. */
+uint64_t stack_table_identify(struct stack_table *table, struct fingerprint print);
 
-/* The same without making one or counting it as asked for. */
-struct stack_identity *stack_table_find(struct stack_table *table, struct fingerprint print);
+/* Counts a holder more or fewer of a stack that has an id. One whose count reached the top is kept for good. */
+void stack_table_count_holder(struct stack_table *table, struct fingerprint print, int change);
+
+static inline size_t stack_table_count(const struct stack_table *table)
+{
+	return table->holders.count;
+}
 
 /* Forgets the stacks that nothing holds. */
 void stack_table_sweep(struct stack_table *table);
