@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "histogram/batch.h"
 
-enum { FEWEST_FRAMES_TO_KEEP_OPEN = 16 };
-
 static void count_stacks(pfa_histogram *histogram, const struct batch *batch)
 {
 	struct stack_store *store = &histogram->stacks;
@@ -41,8 +39,7 @@ ALWAYS_INLINE void count_children(pfa_histogram *histogram, const struct batched
 	struct row_set *rows = &histogram->rows;
 	const bool starts_in_own_row = frames[0].place == sample->place && sample->place && !rows->inlines;
 
-	/* Deep stacks share many frames with the one before. */
-	if (count >= FEWEST_FRAMES_TO_KEEP_OPEN && !rows->inlines) {
+	if (batch_keeps_open(histogram, count)) {
 		open_stacks_add(&histogram->open_stacks, rows, sample->group, frames, count,
 				starts_in_own_row ? NULL : sample->row, sample->weight);
 		return;
@@ -53,6 +50,12 @@ ALWAYS_INLINE void count_children(pfa_histogram *histogram, const struct batched
 	rows_add_child(sample->row, stack, sample->weight);
 	for (size_t i = starts_in_own_row; i < count; i++)
 		rows_add_caller(rows, sample->group, frames[i].place, stack, sample->weight);
+}
+
+void batch_count_children_now(pfa_histogram *histogram, struct batched_sample *sample, const struct raw_stack *raw)
+{
+	if (sample->row || (sample->row = rows_own(&histogram->rows, sample->group, sample->place)))
+		count_children(histogram, sample, raw->items, raw->count);
 }
 
 void batch_count(pfa_histogram *histogram, struct batch *batch)
@@ -76,7 +79,9 @@ void batch_count(pfa_histogram *histogram, struct batch *batch)
 	}
 	for (const struct batched_sample *sample = samples; sample < end; sample++)
 		weight_add(&sample->row->self, sample->weight);
-	for (size_t i = 0; histogram->sums_children && i < batch->count; i++)
-		count_children(histogram, &samples[i], histogram->batch_frames.items + batch->bounds[i],
-			       batch->bounds[i + 1] - batch->bounds[i]);
+	for (size_t i = 0; histogram->sums_children && i < batch->count; i++) {
+		if (batch->bounds[i + 1] > batch->bounds[i])
+			count_children(histogram, &samples[i], histogram->batch_frames.items + batch->bounds[i],
+				       batch->bounds[i + 1] - batch->bounds[i]);
+	}
 }

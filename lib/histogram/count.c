@@ -13,11 +13,15 @@
 /* A batch of deep stacks ends early, so that its frames stay in the processor's cache. */
 enum { BATCH_FRAMES = 512 };
 
-static void batch_stack(pfa_histogram *histogram, const pfa_sample *sample)
+static void batch_stack(pfa_histogram *histogram, struct batched_sample *batched, const pfa_sample *sample)
 {
 	const struct raw_stack *raw = sample_raw_stack(sample, histogram->stack_precision == BY_FUNCTION);
 	struct raw_stack *frames = &histogram->batch_frames;
 
+	if (raw->by_function && batch_keeps_open(histogram, raw->count)) {
+		batch_count_children_now(histogram, batched, raw);
+		return;
+	}
 	if (raw->count == 0 || !array_reserve(histogram->context, frames, frames->count + raw->count))
 		return;
 
@@ -76,7 +80,7 @@ ALWAYS_INLINE void batch_sample(pfa_histogram *histogram, struct batch *batch, c
 	batch_set(histogram, batch, batch->count, group, sample_place(sample, histogram->sample_precision), sample->ip,
 		  weight);
 	if (histogram_uses_stacks(histogram))
-		batch_stack(histogram, sample);
+		batch_stack(histogram, &batch->samples[batch->count], sample);
 	batch->bounds[++batch->count] = histogram->batch_frames.count;
 }
 

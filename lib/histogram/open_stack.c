@@ -46,8 +46,11 @@ void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct gr
 	const size_t comparable = open->group == group ? MIN(open->frames.count, count) : 0;
 	size_t depth = 0;
 
-	while (depth < comparable && frames[depth].place == (root - depth)->place)
-		depth++;
+#pragma GCC unroll 4
+	for (; depth < comparable; depth++) {
+		if (frames[depth].place != (root - depth)->place)
+			break;
+	}
 	close_frames(open, depth);
 	for (; depth < count; depth++)
 		frames[depth] = open_frame(rows, group, (root - depth)->place);

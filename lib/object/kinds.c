@@ -160,12 +160,10 @@ pfa_dso *dso_new(pfa_context *context, enum pfa_dso_kind_code kind, const char *
 
 /* It recurses once at most, as the kernel's main image holds no other object. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-void pfa_dso_put(pfa_dso *dso)
+static NEVER_INLINE void dso_free(pfa_dso *dso)
 {
 	size_t position = 0;
 
-	if (!dso || !refcount_drop(&dso->refs))
-		return;
 	if (dso->operations->exit)
 		dso->operations->exit(dso);
 	lines_free(dso->lines);
@@ -189,4 +187,11 @@ void pfa_dso_put(pfa_dso *dso)
 	arena_exit(&dso->arena);
 	pfa_context_put(dso->context);
 	free(dso);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+void pfa_dso_put(pfa_dso *dso)
+{
+	if (dso && refcount_drop(&dso->refs))
+		dso_free(dso);
 }

@@ -41,6 +41,15 @@ struct place *place_intern(pfa_dso *dso, uint64_t offset, uint64_t time)
 	return place_intern_like(&key);
 }
 
+struct place *place_find_function(struct place *place)
+{
+	struct place **representative = representative_of(place->dso, place_symbol(place));
+
+	if (!*representative)
+		*representative = place;
+	return place->function = *representative;
+}
+
 struct text *place_file_name(pfa_dso *dso, const char *name)
 {
 	struct text *text = text_intern(dso->context, name, strlen(name));

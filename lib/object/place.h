@@ -75,17 +75,12 @@ ALWAYS_INLINE struct place **representative_of(pfa_dso *dso, pfa_symbol *symbol)
 	return UNPREDICTABLE(symbol) ? &symbol->representative : &dso->unnamed_representative;
 }
 
+struct place *place_find_function(struct place *place);
+
 /* The one place that stands for all of its function, or for all that has no name in its object. */
-static inline struct place *place_of_function(struct place *place)
+ALWAYS_INLINE struct place *place_of_function(struct place *place)
 {
-	if (LIKELY(place->function))
-		return place->function;
-
-	struct place **representative = representative_of(place->dso, place_symbol(place));
-
-	if (!*representative)
-		*representative = place;
-	return place->function = *representative;
+	return LIKELY(place->function) ? place->function : place_find_function(place);
 }
 
 /* The same for a copy, which is interned only if it is the first in its function. NULL if memory ran out. */

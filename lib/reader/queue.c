@@ -3,8 +3,6 @@
 
 #include "reader/piece.h"
 
-enum { LARGE_RECORD = 1536 };
-
 ALWAYS_INLINE bool run_precedes(const struct run *left, const struct run *right)
 {
 	return LIKELY(left->time != right->time) ? left->time < right->time : left->sequence < right->sequence;
@@ -75,7 +73,7 @@ static void prefetch_large_record(const uint8_t *bytes, size_t size)
 /* The part of a batch that is still empty. */
 struct room {
 	struct record *next, *end;
-	size_t large_bytes;
+	size_t bytes; /* Those that will be read of the records that are not small. */
 };
 
 /* Moves a run's next record to the batch. False if that was its last. */
@@ -84,9 +82,10 @@ ALWAYS_INLINE bool take_record(struct run *run, const struct time_layout layout,
 	const struct record header = record_at(run->next, layout.swapped);
 
 	*room->next++ = (struct record){run->next, run->time, header.type, header.misc, header.size};
-	if (UNLIKELY(header.size >= LARGE_RECORD)) {
-		prefetch_large_record(run->next, header.size);
-		if ((room->large_bytes += header.size) >= BATCH_BYTES)
+	if (UNLIKELY(header.size > SMALL_RECORD)) {
+		if (header.size >= LARGE_RECORD)
+			prefetch_large_record(run->next, header.size);
+		if ((room->bytes += MIN(header.size, LARGE_RECORD)) >= BATCH_BYTES)
 			room->end = room->next;
 	}
 	run->next += header.size;

@@ -4,8 +4,8 @@
 
 #include "reader/store.h"
 
-enum { BATCH_RECORDS = 256 };
-#define BATCH_BYTES (128 * KIB)
+enum { BATCH_RECORDS = 256, SMALL_RECORD = 256, LARGE_RECORD = 1536 };
+#define BATCH_BYTES (16 * KIB)
 
 /* Records that are handed out together. */
 struct record_batch {

@@ -65,6 +65,21 @@ ALWAYS_INLINE void reader_skip(struct reader *reader, size_t count)
 	reader->next += count;
 }
 
+/*
+ * Records wait a round to be ordered, and so have left the processor's cache. Call this for each that is worked on. It
+ * fetches as many bytes of the next batch, a little at a time, so that nothing has to wait for them.
+ */
+ALWAYS_INLINE void reader_prefetch_beyond(const struct record *record)
+{
+	const uintptr_t start = (uintptr_t)record->bytes + BATCH_BYTES + LARGE_RECORD;
+
+	if (record->size >= LARGE_RECORD)
+		return;
+	for (uintptr_t line = start; line < start + record->size; line += CACHE_LINE)
+		__builtin_prefetch(
+			(const void *)line); /* NOLINT(performance-no-int-to-ptr): it can be past the chunk. */
+}
+
 /* Call it before changing the environment for any cause but a tool record. It lasts until the next batch. */
 void reader_pause_workers(struct reader *reader);
 

@@ -303,6 +303,7 @@ ALWAYS_INLINE pfa_status pull(pfa_session *session, enum outcome least, enum out
 		pfa_status status = reader_next(&session->reader, &session->record, error);
 
 		if (LIKELY(status == PFA_OK)) {
+			reader_prefetch_beyond(&session->record);
 			session->statistics.records++;
 			note_time(session, session->record.time);
 			*outcome = LIKELY(session->record.type == PERF_RECORD_SAMPLE) ? take_sample(session)

@@ -320,10 +320,6 @@ static void guess_callers(pfa_stitcher *stitcher, struct thread_history *thread,
 
 void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample *sample, uint64_t time)
 {
-	/* Records wait a round to be ordered, so they have left the cache, and the ring is read backwards. */
-	for (size_t i = (size_t)sample->entry_count * ENTRY_WORDS; i > 0; i -= MIN(i, WORDS_PER_CACHE_LINE))
-		__builtin_prefetch(&sample->entries[i - 1]);
-
 	pfa_context *context = stitcher->context;
 	struct thread_history *thread = find_history(stitcher, sample);
 
@@ -380,14 +376,21 @@ bool stitcher_has_tail(const pfa_stitcher *stitcher)
 /* Copies the `count` calls before `end`, innermost first. */
 ALWAYS_INLINE void copy_frames(struct raw_stack *raw, const struct ring_call *end, size_t count, uint32_t flags)
 {
-	const bool by_function = raw->by_function;
-	struct raw_frame *frame = raw->items + raw->count;
+	struct raw_frame *frame = raw->items + raw->count, *const last = frame + count;
 
 	raw->count += count;
-	for (const struct ring_call *call = end, *last = end - count; call > last; frame++) {
-		call--;
-		*frame = (struct raw_frame){
-			call->from, by_function && call->place ? place_of_function(call->place) : call->place, flags};
+	if (raw->by_function) {
+#pragma GCC unroll 2
+		for (; frame < last; frame++) {
+			end--;
+			*frame = (struct raw_frame){end->from,
+						    LIKELY(end->place) ? place_of_function(end->place) : NULL, flags};
+		}
+		return;
+	}
+	for (; frame < last; frame++) {
+		end--;
+		*frame = (struct raw_frame){end->from, end->place, flags};
 	}
 }
 
