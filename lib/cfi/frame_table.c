@@ -165,18 +165,13 @@ static bool find_entry(const struct frame_table *table, uint64_t address, uint64
 		return range != NULL;
 	}
 
-	size_t low = 0, high = cursor_left(&table->search_table) / SEARCH_ENTRY_SIZE;
+	size_t entry = 0;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (search_field(table, middle, 0) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	*offset = low > 0 ? search_field(table, low - 1, 1) - table->section.address : 0;
-	return low > 0;
+	/* It has no branch to guess, so that the searches for several addresses can overlap in the processor. */
+	for (size_t count = cursor_left(&table->search_table) / SEARCH_ENTRY_SIZE; count > 1; count -= count / 2)
+		entry += UNPREDICTABLE(search_field(table, entry + count / 2, 0) <= address) ? count / 2 : 0;
+	*offset = search_field(table, entry, 1) - table->section.address;
+	return search_field(table, entry, 0) <= address;
 }
 
 void frame_table_index(pfa_context *context, struct frame_table *table, struct span code)
@@ -213,6 +208,16 @@ void frame_table_index(pfa_context *context, struct frame_table *table, struct s
 void frame_table_exit(struct frame_table *table)
 {
 	range_index_exit(&table->entries);
+}
+
+void frame_table_find_soon(const struct frame_table *table, uint64_t address)
+{
+	uint64_t offset;
+
+	if (find_entry(table, address, &offset) && offset < table->section.size) {
+		__builtin_prefetch(table->section.bytes + offset);
+		__builtin_prefetch(table->section.bytes + MIN(offset + CACHE_LINE, table->section.size));
+	}
 }
 
 void frame_table_find(const struct frame_table *table, uint64_t address, struct unwind_row *row)

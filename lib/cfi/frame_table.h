@@ -27,6 +27,9 @@ void frame_table_exit(struct frame_table *table);
 /* Fills in a zeroed row, which stays RULE_NONE if no entry covers the address. */
 void frame_table_find(const struct frame_table *table, uint64_t address, struct unwind_row *row);
 
+/* Hints that this will follow. */
+void frame_table_find_soon(const struct frame_table *table, uint64_t address);
+
 /* What an FDE and its CIE say. */
 struct frame_program {
 	struct cursor common, own; /* The instructions of each. */

@@ -118,7 +118,7 @@ ALWAYS_INLINE struct group *group_of_plain(pfa_histogram *histogram, pfa_session
 }
 
 /* Does what batch_sample() would do with each of the plain samples that come next. */
-static void batch_plain_samples(pfa_histogram *histogram, struct batch *batch, pfa_session *session)
+static NEVER_INLINE void batch_plain_samples(pfa_histogram *histogram, struct batch *batch, pfa_session *session)
 {
 	const enum precision of_samples = histogram->sample_precision;
 	const enum precision finest = histogram_uses_stacks(histogram) ? histogram->stack_precision : of_samples;

@@ -116,6 +116,14 @@ const struct unwind_rule *call_frames_lookup(struct place *place)
 	return place->unwind_rule;
 }
 
+void call_frames_lookup_soon(const struct place *place)
+{
+	uint64_t address;
+
+	if (place->dso->call_frames && layout_locate_code(&place->dso->layout, place->offset, &address))
+		frame_table_find_soon(&place->dso->call_frames->eh_frame, address);
+}
+
 void call_frames_free(struct call_frames *frames)
 {
 	if (!frames)

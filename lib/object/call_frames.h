@@ -14,6 +14,8 @@ const struct unwind_rule *call_frames_not_code(struct place *place);
 
 /* Works out the rule of a place and leaves it there. */
 const struct unwind_rule *call_frames_lookup(struct place *place);
+/* Hints that this will follow. */
+void call_frames_lookup_soon(const struct place *place);
 /* Accepts NULL. */
 void call_frames_free(struct call_frames *frames);
 

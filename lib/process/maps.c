@@ -8,6 +8,7 @@ static void start_generation(pfa_maps *maps)
 {
 	maps->generation = context_new_id(maps->context);
 	maps->salt = hash_number(maps->generation);
+	maps->hole_was_cached = false;
 }
 
 static pfa_maps *maps_new(pfa_context *context, bool from_session)
@@ -83,6 +84,16 @@ static pfa_map *part_of(const pfa_map *map, uint64_t start, uint64_t end)
 	return part;
 }
 
+/* Whether a place cache can have an address of the range. */
+static bool was_cached(const pfa_maps *maps, uint64_t start, uint64_t end)
+{
+	for (const pfa_map *map = maps_next(maps, start); map && map->start < end; map = maps_next(maps, map->end)) {
+		if (map->was_cached)
+			return true;
+	}
+	return maps->hole_was_cached;
+}
+
 static void place(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso)
 {
 	const pfa_map *first = maps_find(maps, start), *last = maps_find(maps, end - 1);
@@ -99,7 +110,10 @@ static void place(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset,
 
 	maps->recent = (struct recent_maps){0};
 	map_index_drop(maps);
-	start_generation(maps);
+	if (was_cached(maps, start, end))
+		start_generation(maps);
+	else
+		maps->generation = context_new_id(maps->context);
 	if (!maps->context->exhausted)
 		map_tree_replace(maps->context, &maps->root, first ? first->start : start, end, pieces);
 	for (size_t i = 0; i < LENGTH_OF(pieces); i++)

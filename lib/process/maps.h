@@ -11,6 +11,7 @@ struct pfa_map {
 	uint64_t start, end, offset;
 	pfa_dso *dso;
 	bool can_hold_generated_code;
+	bool was_cached; /* A place cache has had an address in it. */
 };
 
 enum { RECENT_MAPS = 4 };
@@ -27,7 +28,12 @@ struct pfa_maps {
 	pfa_context *context;
 	/* Never reused, and changed with the contents, so it can key a cache that holds no reference. */
 	uint64_t generation;
-	uint64_t salt; /* A seeded hash of the generation. */
+	/*
+	 * A seeded hash of a generation, which keys place caches. It stays through a change that touches nothing that
+	 * they can have, since recordings with stack bytes also report each allocation of memory as a map.
+	 */
+	uint64_t salt;
+	bool hole_was_cached; /* An address outside every map, under this salt. */
 	struct map_node *root;
 	struct recent_maps recent;
 	struct map_index *index; /* See process/map_index.h. */

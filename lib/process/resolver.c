@@ -68,8 +68,13 @@ ALWAYS_INLINE struct place *remember(struct place_cache_entry *entry, pfa_maps *
 	struct place *place = resolved_place(resolved, precision);
 
 	/* Addresses in no map are mostly the noise at the end of a broken chain, and must not crowd the others out. */
-	if ((place || (!resolved->dso && !entry->place)) && !name_can_change(maps, address))
-		*entry = (struct place_cache_entry){place_cache_salt(maps, precision) + address, place};
+	if (!(place || (!resolved->dso && !entry->place)) || name_can_change(maps, address))
+		return place;
+	*entry = (struct place_cache_entry){place_cache_salt(maps, precision) + address, place};
+	if (place)
+		maps_find(maps, address)->was_cached = true;
+	else
+		maps->hole_was_cached = true;
 	return place;
 }
 

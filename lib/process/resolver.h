@@ -91,6 +91,28 @@ ALWAYS_INLINE struct place *resolve_cached(struct place_cache *cache, pfa_maps *
 	return resolve_salted(cache, place_cache_salt(maps, precision), maps, address, time, precision);
 }
 
+/* Two hints that resolve_cached() will follow. The second reads what the first has fetched, and fetches more. */
+ALWAYS_INLINE void resolve_cached_soon(struct place_cache *cache, pfa_maps *maps, uint64_t address,
+				       enum precision precision)
+{
+	__builtin_prefetch(place_cache_entry(cache, place_cache_salt(maps, precision) + address));
+}
+
+ALWAYS_INLINE void resolve_cached_next(struct place_cache *cache, pfa_maps *maps, uint64_t address,
+				       enum precision precision)
+{
+	const uint64_t key = place_cache_salt(maps, precision) + address;
+	const struct place_cache_entry *entry = place_cache_entry(cache, key);
+	const pfa_map *map;
+
+	if (LIKELY(entry->key == key) && entry->place) {
+		__builtin_prefetch(&entry->place->function);
+		__builtin_prefetch(&entry->place->unwind_rule);
+	} else if ((map = maps_find(maps, address))) {
+		place_intern_soon(&(struct place){.dso = map->dso, .offset = address - map->start + map->offset});
+	}
+}
+
 struct timed_address {
 	pfa_maps *maps;
 	uint64_t address, time;

@@ -62,12 +62,14 @@ struct run queue_remove_first(struct queue *queue)
 	return first;
 }
 
-/* A sample with stack bytes is read at its start, where the registers and the inner frames are, and at its very end. */
+/* A sample with stack bytes is decoded from its start and its very end. The next ones mostly have the same size. */
 static void prefetch_large_record(const uint8_t *bytes, size_t size)
 {
-	for (size_t offset = CACHE_LINE; offset < LARGE_RECORD; offset += CACHE_LINE)
+	for (size_t offset = CACHE_LINE; offset < START_OF_LARGE_RECORD; offset += CACHE_LINE)
 		__builtin_prefetch(bytes + offset);
 	__builtin_prefetch(bytes + size - 1);
+	prefetch_beyond(bytes, 2 * size);
+	prefetch_beyond(bytes, 3 * size);
 }
 
 /* The part of a batch that is still empty. */
@@ -85,7 +87,7 @@ ALWAYS_INLINE bool take_record(struct run *run, const struct time_layout layout,
 	if (UNLIKELY(header.size > SMALL_RECORD)) {
 		if (header.size >= LARGE_RECORD)
 			prefetch_large_record(run->next, header.size);
-		if ((room->bytes += MIN(header.size, LARGE_RECORD)) >= BATCH_BYTES)
+		if ((room->bytes += header.size >= LARGE_RECORD ? START_OF_LARGE_RECORD : header.size) >= BATCH_BYTES)
 			room->end = room->next;
 	}
 	run->next += header.size;

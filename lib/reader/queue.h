@@ -4,7 +4,7 @@
 
 #include "reader/store.h"
 
-enum { BATCH_RECORDS = 256, SMALL_RECORD = 256, LARGE_RECORD = 1536 };
+enum { BATCH_RECORDS = 256, SMALL_RECORD = 256, LARGE_RECORD = 1536, START_OF_LARGE_RECORD = 512 };
 #define BATCH_BYTES (16 * KIB)
 
 /* Records that are handed out together. */

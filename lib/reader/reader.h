@@ -71,13 +71,8 @@ ALWAYS_INLINE void reader_skip(struct reader *reader, size_t count)
  */
 ALWAYS_INLINE void reader_prefetch_beyond(const struct record *record)
 {
-	const uintptr_t start = (uintptr_t)record->bytes + BATCH_BYTES + LARGE_RECORD;
-
-	if (record->size >= LARGE_RECORD)
-		return;
-	for (uintptr_t line = start; line < start + record->size; line += CACHE_LINE)
-		__builtin_prefetch(
-			(const void *)line); /* NOLINT(performance-no-int-to-ptr): it can be past the chunk. */
+	for (size_t offset = 0; offset < record->size && record->size < LARGE_RECORD; offset += CACHE_LINE)
+		prefetch_beyond(record->bytes, BATCH_BYTES + LARGE_RECORD + offset);
 }
 
 /* Call it before changing the environment for any cause but a tool record. It lasts until the next batch. */

@@ -61,20 +61,6 @@ static void prefetch_callers(pfa_session *session)
 	}
 }
 
-/* Unwinding starts from the interned place of the sampled address, which is often new. */
-static void prefetch_interned(pfa_session *session)
-{
-	const struct look_ahead *ahead = &session->look_ahead;
-
-	for (const struct lookup *lookup = ahead->lookups; lookup < ahead->lookups + ahead->count; lookup++) {
-		if (lookup->generation == 0 || !lookup->place.dso)
-			continue;
-		__builtin_prefetch(place_cache_entry(&session->stacks->places,
-						     place_cache_salt(lookup->maps, BY_ADDRESS) + lookup->address));
-		place_intern_soon(&lookup->place);
-	}
-}
-
 void look_ahead_refill(pfa_session *session, pfa_maps *maps)
 {
 	struct look_ahead *ahead = &session->look_ahead;
@@ -89,7 +75,5 @@ void look_ahead_refill(pfa_session *session, pfa_maps *maps)
 	resolve_batch(ahead->lookups, ahead->count);
 	if (ahead->stacks_were_used)
 		prefetch_callers(session);
-	if (session->sample.public.user_stack_size > 0)
-		prefetch_interned(session);
 	ahead->stacks_were_used = false;
 }

@@ -2,7 +2,7 @@
 #ifndef PFA_SESSION_LOOK_AHEAD_H
 #define PFA_SESSION_LOOK_AHEAD_H
 
-#include "process/resolver.h"
+#include "unwind/unwind.h"
 
 /*
  * The sampled addresses of the next few records, resolved as one batch when the first of them is asked for. Each is
@@ -18,5 +18,17 @@ struct look_ahead {
 
 /* Starts again from the session's current sample, whose address space is `maps`. */
 void look_ahead_refill(pfa_session *session, pfa_maps *maps);
+
+/*
+ * The user stacks of the next few records, unwound together when the first of them is asked for. They hold no
+ * reference, and count only while their maps stay the same. A zeroed one is empty.
+ */
+struct unwind_ahead {
+	uint64_t first_record; /* The number of the record that the first stack is for. */
+	size_t count, used;
+	size_t reach; /* It shrinks for a caller who asks about few samples. */
+	uint64_t generations[MOST_UNWIND_TASKS];
+	struct unwind_task tasks[MOST_UNWIND_TASKS];
+};
 
 #endif

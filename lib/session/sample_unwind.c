@@ -36,6 +36,11 @@ bool sample_needs_unwinding(const pfa_sample *sample)
 	return !has_recorded_user_frames(sample) || (sample->user_stack_size > 0 && architecture_of(sample));
 }
 
+static uint64_t user_pc(const pfa_registers *registers, const struct architecture *architecture)
+{
+	return register_value(registers, architecture_sampled_bit(architecture, architecture->pc));
+}
+
 /* Sets the input of the unwinder, and returns the maps to unwind in. NULL for an unknown architecture. */
 static pfa_maps *prepare_unwinding(const pfa_sample *sample, pfa_unwind_input *input)
 {
@@ -49,10 +54,7 @@ static pfa_maps *prepare_unwinding(const pfa_sample *sample, pfa_unwind_input *i
 				    .stack = sample->user_stack,
 				    .stack_size = sample->user_stack_size,
 				    .machine = architecture->machine};
-
-	const uint64_t pc = register_value(registers, architecture_sampled_bit(architecture, architecture->pc));
-
-	return process_maps_of_stack(sample->thread->process, pc);
+	return process_maps_of_stack(sample->thread->process, user_pc(registers, architecture));
 }
 
 void sample_feed_joiner(pfa_session *session)
@@ -70,18 +72,93 @@ void sample_feed_joiner(pfa_session *session)
 			    sample->off_cpu != 0);
 }
 
+/* Decodes a coming record, if it is a sample like the current one and taking it changes no thread. */
+static bool decode_ahead(pfa_session *session, const struct record *record, struct decoded_sample *sample)
+{
+	const pfa_environment *environment = &session->environment;
+	pfa_sample *coming = &sample->public;
+
+	/* Other records would be decoded in the scratch copy, which is the current sample's. */
+	if (record->type != PERF_RECORD_SAMPLE || environment->swapped ||
+	    (uintptr_t)record->bytes % sizeof(uint64_t) != 0 || record_event(environment, record) != sample->layout ||
+	    !sample_decode(environment, sample->layout, record, NULL, sample))
+		return false;
+	coming->thread = machine_known_thread(&session->machine, coming->pid, coming->tid);
+	return coming->thread && !coming->thread->process->maps_before_exec;
+}
+
+static void set_task(struct unwind_ahead *ahead, const pfa_sample *sample)
+{
+	struct unwind_task *task = &ahead->tasks[ahead->count];
+
+	task->maps = sample->mode < PFA_MODE_GUEST_KERNEL && sample_needs_unwinding(sample)
+			     ? prepare_unwinding(sample, &task->input)
+			     : NULL;
+	task->pc = task->maps ? user_pc(sample->user_registers, architecture_of(sample)) : 0;
+	task->time = sample_code_time(sample);
+	task->stack.limit = sample->session->raw_stack.limit;
+	ahead->generations[ahead->count++] = task->maps ? task->maps->generation : 0;
+}
+
+/* Starts again from the session's current sample. */
+static void unwind_ahead(pfa_session *session)
+{
+	struct unwind_ahead *ahead = &session->unwind_ahead;
+	const size_t reach = 4 * ahead->used > 3 * ahead->count ? 2 * ahead->reach : ahead->reach / 2;
+	struct decoded_sample coming;
+	size_t available;
+	const struct record *record = reader_ahead(&session->reader, &available);
+
+	ahead->reach = MIN(MAX(reach, 2), MOST_UNWIND_TASKS);
+	ahead->first_record = session->statistics.records;
+	ahead->count = ahead->used = 0;
+	set_task(ahead, &session->sample.public);
+	sample_layout_switch(&coming, session->sample.layout);
+	coming.public.session = session;
+	while (ahead->count < MIN(ahead->reach, available + 1) && decode_ahead(session, record++, &coming))
+		set_task(ahead, &coming.public);
+	unwind_stacks(session->stacks, ahead->tasks, ahead->count);
+}
+
+/* Lends the current sample's user stack. The sample is that of the last record, and has these maps. */
+static const struct raw_stack *user_stack(pfa_session *session, const pfa_maps *maps)
+{
+	struct unwind_ahead *ahead = &session->unwind_ahead;
+	uint64_t index = session->statistics.records - ahead->first_record;
+
+	if (index >= ahead->count || ahead->generations[index] != maps->generation) {
+		unwind_ahead(session);
+		index = 0;
+	}
+	ahead->used++;
+	return &ahead->tasks[index].stack;
+}
+
+static void append_stack(pfa_context *context, const struct raw_stack *user, struct raw_stack *raw)
+{
+	const size_t count = MIN(user->count, raw->limit - raw->count);
+
+	raw->end = count < user->count ? PFA_STACK_DEPTH_LIMIT : user->end;
+	if (count == 0 || !array_reserve(context, raw, raw->count + count))
+		return;
+	memcpy(raw->items + raw->count, user->items, count * sizeof *user->items);
+	raw->count += count;
+}
+
 void sample_unwind(const pfa_sample *sample, struct raw_stack *raw)
 {
-	const pfa_session *session = sample->session;
+	pfa_session *session = sample->session;
 	pfa_unwind_input input;
 	pfa_maps *maps;
 
 	if (session->joiner_has_sample)
 		joiner_append(session->joiner, raw);
-	else if ((maps = prepare_unwinding(sample, &input)))
+	else if (!(maps = prepare_unwinding(sample, &input)))
+		raw->end = PFA_STACK_UNSUPPORTED;
+	else if (session->has_backlog)
 		unwind_stack(session->stacks, maps, &input, sample_code_time(sample), raw);
 	else
-		raw->end = PFA_STACK_UNSUPPORTED;
+		append_stack(session->context, user_stack(session, maps), raw);
 }
 
 void sample_restore_leaf_caller(const pfa_sample *sample, struct raw_stack *raw)

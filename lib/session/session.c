@@ -154,6 +154,8 @@ void pfa_session_put(pfa_session *session)
 	joiner_free(session->joiner);
 	stack_table_put(session->stacks);
 	free(session->raw_stack.items);
+	for (size_t i = 0; i < MOST_UNWIND_TASKS; i++)
+		free(session->unwind_ahead.tasks[i].stack.items);
 	free(session->values.items);
 	free(session->user_part.items);
 	free(session->merged_chain.items);

@@ -50,6 +50,7 @@ struct pfa_session {
 	struct off_cpu off_cpu;
 
 	struct look_ahead look_ahead;
+	struct unwind_ahead unwind_ahead;
 	struct place leaf; /* Of a sample that the look-ahead did not foresee. */
 	struct stack_table *stacks;
 	struct raw_stack raw_stack;

@@ -308,26 +308,141 @@ static struct frame_trace trace_frame(struct walk *walk, const struct unwind_rul
 	return (struct frame_trace){cfa, (uint32_t)hash};
 }
 
-/* `traced` is NULL, or the stack that `raw` is part of. */
+/* Appends walk->frame and moves on to its caller. `traced` is NULL, or the stack that `raw` is part of. */
+ALWAYS_INLINE bool take_frame(struct walk *walk, struct raw_stack *raw, struct traced_stack *traced)
+{
+	const struct unwind_rule *rule = walk->frame.place ? place_unwind_rule(walk->frame.place) : NULL;
+	pfa_context *context = walk->table->context;
+	struct raw_frame shown = walk->frame;
+
+	/* A handler returns to the first instruction of the trampoline, which never called it. */
+	if (UNLIKELY(rule && rule->kind == RULE_SIGNAL_FRAME))
+		shown = stack_table_frame(walk->table, walk->maps, shown.address, 0, walk->time);
+	if (traced && !array_append(context, &traced->traces, trace_frame(walk, rule)))
+		return false;
+	if (!raw_stack_push(context, raw, shown))
+		return false;
+	if (rule ? step(walk, rule) : unwind_stop(&walk->state, PFA_STACK_NO_MAP))
+		return true;
+	raw->end = walk->state.end;
+	return false;
+}
+
+/* False, with raw->end set, if there is not even a first frame. */
+static bool start_walk(struct walk *walk, struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input,
+		       uint64_t time, struct raw_stack *raw)
+{
+	*walk = (struct walk){.table = table, .maps = maps, .time = time};
+	if (begin_walk(walk, input))
+		return true;
+	raw->end = walk->state.end;
+	return false;
+}
+
 ALWAYS_INLINE void walk_stack(struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input, uint64_t time,
 			      struct raw_stack *raw, struct traced_stack *traced)
 {
-	struct walk walk = {.table = table, .maps = maps, .time = time};
+	struct walk walk;
 
-	for (bool has_frame = begin_walk(&walk, input); has_frame;) {
-		const struct unwind_rule *rule = walk.frame.place ? place_unwind_rule(walk.frame.place) : NULL;
-		struct raw_frame shown = walk.frame;
+	for (bool has_frame = start_walk(&walk, table, maps, input, time, raw); has_frame;)
+		has_frame = take_frame(&walk, raw, traced);
+}
 
-		/* A handler returns to the first instruction of the trampoline, which never called it. */
-		if (UNLIKELY(rule && rule->kind == RULE_SIGNAL_FRAME))
-			shown = stack_table_frame(table, maps, shown.address, 0, time);
-		if (traced && !array_append(table->context, &traced->traces, trace_frame(&walk, rule)))
-			return;
-		if (!raw_stack_push(table->context, raw, shown))
-			return;
-		has_frame = rule ? step(&walk, rule) : unwind_stop(&walk.state, PFA_STACK_NO_MAP);
+/*
+ * A step reads the stack, then the resolver's cache, then a place, and each read tells where the next is. So several
+ * walks take turns, and between its turns each has those three fetched, one at a time. That only ever guesses.
+ */
+enum { LANES = 16, TURNS_BETWEEN_FETCHES = 5 };
+
+struct lane {
+	struct walk walk;
+	struct raw_stack *raw;	    /* NULL while the lane is free. */
+	const uint8_t *return_slot; /* NULL unless the next step takes the fast path. */
+	uint64_t call;
+};
+
+ALWAYS_INLINE void fetch_saved_registers(struct lane *lane)
+{
+	const struct unwind_state *state = &lane->walk.state;
+	const struct unwind_rule *rule = lane->walk.frame.place ? place_unwind_rule(lane->walk.frame.place) : NULL;
+
+	lane->return_slot = NULL;
+	if (UNLIKELY(!rule || rule->popped_bytes == 0))
+		return;
+
+	const uint64_t top = state->values[rule->cfa.source] + (uint64_t)rule->cfa.offset - state->stack_address;
+
+	if (UNLIKELY(top > state->stack_size || top < rule->popped_bytes))
+		return;
+	lane->return_slot = state->stack + top - sizeof(uint64_t);
+	__builtin_prefetch(lane->return_slot);
+	__builtin_prefetch(state->stack + top - rule->popped_bytes);
+}
+
+ALWAYS_INLINE void fetch_cache_entry(struct lane *lane)
+{
+	if (!lane->return_slot)
+		return;
+	lane->call = load_u64(lane->return_slot, HOST_IS_BIG_ENDIAN) - 1;
+	resolve_cached_soon(&lane->walk.table->places, lane->walk.maps, lane->call, BY_ADDRESS);
+}
+
+ALWAYS_INLINE void fetch_place(struct lane *lane)
+{
+	if (lane->return_slot)
+		resolve_cached_next(&lane->walk.table->places, lane->walk.maps, lane->call, BY_ADDRESS);
+}
+
+/* Most sampled addresses are new, so their places and rules are worked out together. */
+static void prepare_first_frames(struct stack_table *table, const struct unwind_task *tasks, size_t count)
+{
+	struct timed_address addresses[MOST_UNWIND_TASKS] = {0};
+	struct place *places[MOST_UNWIND_TASKS];
+	size_t wanted = 0;
+
+	for (const struct unwind_task *task = tasks; task < tasks + count; task++) {
+		if (task->maps)
+			addresses[wanted++] = (struct timed_address){task->maps, task->pc, task->time};
 	}
-	raw->end = walk.state.end;
+	resolve_cached_batch(&table->places, addresses, wanted, BY_ADDRESS, places);
+	for (size_t i = 0; i < wanted; i++) {
+		if (places[i] && !places[i]->unwind_rule)
+			call_frames_lookup_soon(places[i]);
+	}
+}
+
+void unwind_stacks(struct stack_table *table, struct unwind_task *tasks, size_t count)
+{
+	struct unwind_task *task = tasks, *const end = tasks + count;
+	struct lane lanes[LANES];
+	size_t busy = 0;
+
+	prepare_first_frames(table, tasks, count);
+	for (size_t i = 0; i < LANES; i++) {
+		lanes[i].raw = NULL;
+		lanes[i].return_slot = NULL;
+	}
+	for (size_t turn = 0; busy > 0 || task < end; turn++) {
+		struct lane *lane = &lanes[turn % LANES];
+
+		if (lane->raw && UNLIKELY(!take_frame(&lane->walk, lane->raw, NULL))) {
+			lane->raw = NULL;
+			lane->return_slot = NULL;
+			busy--;
+		}
+		for (; UNLIKELY(!lane->raw) && task < end; task++) {
+			task->stack.count = 0;
+			if (task->maps &&
+			    start_walk(&lane->walk, table, task->maps, &task->input, task->time, &task->stack)) {
+				lane->raw = &task->stack;
+				busy++;
+			}
+		}
+		if (lane->raw)
+			fetch_saved_registers(lane);
+		fetch_cache_entry(&lanes[(turn - TURNS_BETWEEN_FETCHES) % LANES]);
+		fetch_place(&lanes[(turn - 2 * TURNS_BETWEEN_FETCHES) % LANES]);
+	}
 }
 
 void unwind_stack(struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input, uint64_t time,
