@@ -8,7 +8,7 @@ static void start_generation(pfa_maps *maps)
 {
 	maps->generation = context_new_id(maps->context);
 	maps->salt = hash_number(maps->generation);
-	maps->hole_was_cached = false;
+	maps->hole_was_hit = false;
 }
 
 static pfa_maps *maps_new(pfa_context *context, bool from_session)
@@ -85,13 +85,13 @@ static pfa_map *part_of(const pfa_map *map, uint64_t start, uint64_t end)
 }
 
 /* Whether a place cache can have an address of the range. */
-static bool was_cached(const pfa_maps *maps, uint64_t start, uint64_t end)
+static bool was_hit(const pfa_maps *maps, uint64_t start, uint64_t end)
 {
 	for (const pfa_map *map = maps_next(maps, start); map && map->start < end; map = maps_next(maps, map->end)) {
-		if (map->was_cached)
+		if (map->was_hit)
 			return true;
 	}
-	return maps->hole_was_cached;
+	return maps->hole_was_hit;
 }
 
 static void place(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso)
@@ -108,9 +108,9 @@ static void place(pfa_maps *maps, uint64_t start, uint64_t end, uint64_t offset,
 		last && last->end > end ? part_of(last, end, last->end) : NULL,
 	};
 
-	maps->recent = (struct recent_maps){0};
+	maps->recent = maps->recent_holes = (struct recent_maps){0};
 	map_index_drop(maps);
-	if (was_cached(maps, start, end))
+	if (was_hit(maps, start, end))
 		start_generation(maps);
 	else
 		maps->generation = context_new_id(maps->context);
@@ -181,17 +181,31 @@ pfa_map *pfa_maps_find(const pfa_maps *maps, uint64_t address)
 	return map && map->start <= address ? map : NULL;
 }
 
+static pfa_map *remember(pfa_maps *maps, uint64_t start, uint64_t end, pfa_map *map)
+{
+	struct recent_maps *recent = map ? &maps->recent : &maps->recent_holes;
+	const uint32_t slot = recent->next++ % RECENT_MAPS;
+
+	recent->starts[slot] = start;
+	recent->sizes[slot] = end - start;
+	return recent->maps[slot] = map;
+}
+
 pfa_map *maps_search(pfa_maps *maps, uint64_t address)
 {
-	pfa_map *map = LIKELY(pfa_maps_count(maps) < FEWEST_MAPS_TO_INDEX) ? pfa_maps_find(maps, address)
-									   : map_index_find(maps, address);
+	const bool is_indexed = pfa_maps_count(maps) >= FEWEST_MAPS_TO_INDEX;
 
-	if (map) {
-		const uint32_t slot = maps->recent.next++ % RECENT_MAPS;
+	if (recent_maps_holding(&maps->recent_holes, address) != 0)
+		return NULL;
 
-		maps->recent.starts[slot] = map->start;
-		maps->recent.sizes[slot] = map->end - map->start;
-		maps->recent.maps[slot] = map;
-	}
-	return map;
+	pfa_map *map = UNLIKELY(is_indexed) ? map_index_find(maps, address) : maps_next(maps, address);
+
+	if (map && map->start <= address)
+		return remember(maps, map->start, map->end, map);
+	if (is_indexed)
+		return NULL;
+
+	const pfa_map *below = map_tree_previous(maps->root, address);
+
+	return remember(maps, below ? below->end : 0, map ? map->start : UINT64_MAX, NULL);
 }

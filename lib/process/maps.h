@@ -11,12 +11,12 @@ struct pfa_map {
 	uint64_t start, end, offset;
 	pfa_dso *dso;
 	bool can_hold_generated_code;
-	bool was_cached; /* A place cache has had an address in it. */
+	bool was_hit; /* An address in it was resolved for a cache. */
 };
 
 enum { RECENT_MAPS = 4 };
 
-/* The last maps that a search found. An unused one has size 0. */
+/* The ranges that the last searches found. An unused one has size 0. */
 struct recent_maps {
 	uint64_t starts[RECENT_MAPS], sizes[RECENT_MAPS];
 	pfa_map *maps[RECENT_MAPS];
@@ -29,13 +29,15 @@ struct pfa_maps {
 	/* Never reused, and changed with the contents, so it can key a cache that holds no reference. */
 	uint64_t generation;
 	/*
-	 * A seeded hash of a generation, which keys place caches. It stays through a change that touches nothing that
-	 * they can have, since recordings with stack bytes also report each allocation of memory as a map.
+	 * A seeded hash of a generation, which keys place caches. It stays through a change that touches no address
+	 * that was resolved for one, since recordings with stack bytes also report each allocation of memory as a map.
 	 */
 	uint64_t salt;
-	bool hole_was_cached; /* An address outside every map, under this salt. */
+	bool hole_was_hit; /* Such an address was outside every map. */
 	struct map_node *root;
 	struct recent_maps recent;
+	struct recent_maps
+		recent_holes;	 /* Without frame pointers, many chains end in a word that is no code address. */
 	struct map_index *index; /* See process/map_index.h. */
 	size_t searches_without_index;
 	/* Where this process's own generated code gets its names, once it has any. */
@@ -60,16 +62,22 @@ void maps_set_jit(pfa_maps **maps, pfa_dso *jit);
 pfa_map *maps_next(const pfa_maps *maps, uint64_t address);
 pfa_map *maps_search(pfa_maps *maps, uint64_t address);
 
-/* Samples move between a program and its libraries at random, so the recent maps are tried without branches. */
-ALWAYS_INLINE pfa_map *maps_find(pfa_maps *maps, uint64_t address)
+/* A bit for each range that holds the address. Samples move between objects at random, so this has no branch. */
+ALWAYS_INLINE uint32_t recent_maps_holding(const struct recent_maps *recent, uint64_t address)
 {
-	const struct recent_maps *recent = &maps->recent;
 	uint32_t hits = 0;
 
 #pragma GCC unroll 4
 	for (uint32_t i = RECENT_MAPS; i > 0; i--)
 		hits = 2 * hits + (address - recent->starts[i - 1] < recent->sizes[i - 1]);
-	return LIKELY(hits != 0) ? recent->maps[__builtin_ctz(hits)] : maps_search(maps, address);
+	return hits;
+}
+
+ALWAYS_INLINE pfa_map *maps_find(pfa_maps *maps, uint64_t address)
+{
+	const uint32_t hits = recent_maps_holding(&maps->recent, address);
+
+	return LIKELY(hits != 0) ? maps->recent.maps[__builtin_ctz(hits)] : maps_search(maps, address);
 }
 
 #endif

@@ -13,10 +13,9 @@ ALWAYS_INLINE void place_in_map(const pfa_map *map, uint64_t address, struct pla
 	}
 }
 
-void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *place)
+ALWAYS_INLINE void resolve_in_map(pfa_maps *maps, const pfa_map *map, uint64_t address, uint64_t time,
+				  struct place *place)
 {
-	const pfa_map *map = maps_find(maps, address);
-
 	place_in_map(map, address, place);
 	if (LIKELY(!map || !map->can_hold_generated_code))
 		return;
@@ -26,6 +25,11 @@ void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *plac
 		place->offset = address;
 	}
 	place_fix_name(place, time);
+}
+
+void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *place)
+{
+	resolve_in_map(maps, maps_find(maps, address), address, time, place);
 }
 
 /* False if it has to wait its turn: generated code is looked up in its process's list, which may have yet to be read.
@@ -50,7 +54,7 @@ void resolve_batch(struct lookup *lookups, size_t count)
 		if (UNLIKELY(!lookup->maps))
 			continue;
 
-		const pfa_map *map = maps_find(lookup->maps, lookup->address);
+		const pfa_map *map = lookup->map = maps_find(lookup->maps, lookup->address);
 
 		place_in_map(map, lookup->address, &lookup->place);
 		if (UNLIKELY(map && map->can_hold_generated_code) && !resolve_generated_early(lookup))
@@ -62,29 +66,37 @@ void resolve_batch(struct lookup *lookups, size_t count)
 	places_find_symbols(unnamed, unnamed_count);
 }
 
-ALWAYS_INLINE struct place *remember(struct place_cache_entry *entry, pfa_maps *maps, uint64_t address,
+/* `map` is that of the address, or NULL. */
+ALWAYS_INLINE struct place *remember(struct place_cache_entry *entry, pfa_maps *maps, pfa_map *map, uint64_t address,
 				     struct place *resolved, enum precision precision)
 {
-	struct place *place = resolved_place(resolved, precision);
+	const uint64_t key = place_cache_salt(maps, precision) + address;
 
 	/* Addresses in no map are mostly the noise at the end of a broken chain, and must not crowd the others out. */
-	if (!(place || (!resolved->dso && !entry->place)) || name_can_change(maps, address))
-		return place;
-	*entry = (struct place_cache_entry){place_cache_salt(maps, precision) + address, place};
-	if (place)
-		maps_find(maps, address)->was_cached = true;
-	else
-		maps->hole_was_cached = true;
+	if (!map) {
+		maps->hole_was_hit = true;
+		if (!entry->place)
+			entry->key = key;
+		return NULL;
+	}
+
+	struct place *place = resolved_place(resolved, precision);
+
+	map->was_hit = true;
+	if (place && !(UNLIKELY(map->can_hold_generated_code) && name_can_change(maps, address)))
+		*entry = (struct place_cache_entry){key, place};
 	return place;
 }
 
 struct place *place_cache_fill(struct place_cache_entry *entry, pfa_maps *maps, uint64_t address, uint64_t time,
 			       enum precision precision)
 {
+	pfa_map *map = maps_find(maps, address);
 	struct place resolved;
 
-	resolve(maps, address, time, &resolved);
-	return remember(entry, maps, address, &resolved, precision);
+	if (map)
+		resolve_in_map(maps, map, address, time, &resolved);
+	return remember(entry, maps, map, address, &resolved, precision);
 }
 
 /* Sets the places that the cache has. Lists the positions of the others, and returns their number. */
@@ -132,7 +144,7 @@ void resolve_cached_batch(struct place_cache *cache, const struct timed_address 
 
 		if (UNLIKELY(lookup->generation == 0))
 			resolve(lookup->maps, lookup->address, addresses[missed[i]].time, &lookup->place);
-		places[missed[i]] = remember(place_cache_entry(cache, key), lookup->maps, lookup->address,
+		places[missed[i]] = remember(place_cache_entry(cache, key), lookup->maps, lookup->map, lookup->address,
 					     &lookup->place, precision);
 	}
 }

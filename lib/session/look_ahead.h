@@ -21,13 +21,14 @@ void look_ahead_refill(pfa_session *session, pfa_maps *maps);
 
 /*
  * The user stacks of the next few records, unwound together when the first of them is asked for. They hold no
- * reference, and count only while their maps stay the same. A zeroed one is empty.
+ * reference, and count only while their maps keep their salt. A zeroed one is empty.
  */
 struct unwind_ahead {
 	uint64_t first_record; /* The number of the record that the first stack is for. */
-	size_t count, used;
-	size_t reach; /* It shrinks for a caller who asks about few samples. */
-	uint64_t generations[MOST_UNWIND_TASKS];
+	size_t count;
+	size_t wanted, used; /* The stacks among them, and those that were asked for. */
+	size_t reach;	     /* It shrinks for a caller who asks about few samples. */
+	uint64_t salts[MOST_UNWIND_TASKS];
 	struct unwind_task tasks[MOST_UNWIND_TASKS];
 };
 

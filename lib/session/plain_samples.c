@@ -80,11 +80,29 @@ const pfa_sample *plain_sample_decode(pfa_session *session, const struct plain_s
 	return &session->sample.public;
 }
 
+/* The first caller and the last word of a chain vary the most, so theirs are the cache entries that have gone cold. */
+static void prefetch_callers(struct place_cache *cache, const struct plain_run *run, enum precision precision)
+{
+	for (size_t i = 0; i < run->count; i++) {
+		const struct plain_sample *sample = &run->samples[i];
+
+		if (!(sample->event->public.sample_type & PERF_SAMPLE_CALLCHAIN))
+			continue;
+
+		/* Before the first caller come the chain's length, a marker and the sampled address. */
+		const uint64_t *counted = plain_record_chain(sample->record, sample->event->fixed_sample_size);
+
+		resolve_cached_soon(cache, run->addresses[i].maps, counted[MIN(counted[0], 3)] - 1, precision);
+		resolve_cached_soon(cache, sample->thread->process->maps, counted[counted[0]] - 1, precision);
+	}
+}
+
 void plain_run_append_stacks(pfa_session *session, const struct plain_run *run, struct place *const *leaves,
 			     struct raw_stack *raw, size_t bounds[LARGEST_BATCH + 1])
 {
 	struct chain chain = {.kernel_maps = session->machine.kernel_maps};
 
+	prefetch_callers(&session->stacks->places, run, raw_stack_precision(raw));
 	bounds[0] = raw->count;
 	for (size_t i = 0; i < run->count; i++) {
 		const struct plain_sample *sample = &run->samples[i];

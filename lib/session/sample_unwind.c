@@ -97,26 +97,46 @@ static void set_task(struct unwind_ahead *ahead, const pfa_sample *sample)
 	task->pc = task->maps ? user_pc(sample->user_registers, architecture_of(sample)) : 0;
 	task->time = sample_code_time(sample);
 	task->stack.limit = sample->session->raw_stack.limit;
-	ahead->generations[ahead->count++] = task->maps ? task->maps->generation : 0;
+	ahead->salts[ahead->count++] = task->maps ? task->maps->salt : 0;
+	ahead->wanted += task->maps != NULL;
+}
+
+/* With stack bytes, perf also records each allocation of memory. Those seldom change the salt of the maps. */
+static bool maps_data(const struct record *record)
+{
+	return (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
+	       (record->misc & PERF_RECORD_MISC_MMAP_DATA);
+}
+
+static void pass_over(struct unwind_ahead *ahead)
+{
+	ahead->tasks[ahead->count].maps = NULL;
+	ahead->salts[ahead->count++] = 0;
 }
 
 /* Starts again from the session's current sample. */
 static void unwind_ahead(pfa_session *session)
 {
 	struct unwind_ahead *ahead = &session->unwind_ahead;
-	const size_t reach = 4 * ahead->used > 3 * ahead->count ? 2 * ahead->reach : ahead->reach / 2;
+	const size_t reach = 4 * ahead->used > 3 * ahead->wanted ? 2 * ahead->reach : ahead->reach / 2;
 	struct decoded_sample coming;
 	size_t available;
 	const struct record *record = reader_ahead(&session->reader, &available);
 
 	ahead->reach = MIN(MAX(reach, 2), MOST_UNWIND_TASKS);
 	ahead->first_record = session->statistics.records;
-	ahead->count = ahead->used = 0;
+	ahead->count = ahead->wanted = ahead->used = 0;
 	set_task(ahead, &session->sample.public);
 	sample_layout_switch(&coming, session->sample.layout);
 	coming.public.session = session;
-	while (ahead->count < MIN(ahead->reach, available + 1) && decode_ahead(session, record++, &coming))
-		set_task(ahead, &coming.public);
+	for (const struct record *end = record + MIN(ahead->reach - 1, available); record < end; record++) {
+		if (maps_data(record))
+			pass_over(ahead);
+		else if (decode_ahead(session, record, &coming))
+			set_task(ahead, &coming.public);
+		else
+			break;
+	}
 	unwind_stacks(session->stacks, ahead->tasks, ahead->count);
 }
 
@@ -126,7 +146,7 @@ static const struct raw_stack *user_stack(pfa_session *session, const pfa_maps *
 	struct unwind_ahead *ahead = &session->unwind_ahead;
 	uint64_t index = session->statistics.records - ahead->first_record;
 
-	if (index >= ahead->count || ahead->generations[index] != maps->generation) {
+	if (index >= ahead->count || ahead->salts[index] != maps->salt) {
 		unwind_ahead(session);
 		index = 0;
 	}
