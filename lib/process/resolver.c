@@ -103,15 +103,19 @@ struct place *place_cache_fill(struct place_cache_entry *entry, pfa_maps *maps, 
 ALWAYS_INLINE size_t find_cached(struct place_cache *cache, const struct timed_address *addresses, size_t count,
 				 enum precision precision, struct place **places, uint8_t missed[LARGEST_BATCH])
 {
+	uint64_t keys[LARGEST_BATCH];
 	size_t missed_count = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		const uint64_t key = place_cache_salt(addresses[i].maps, precision) + addresses[i].address;
-		const struct place_cache_entry *entry = place_cache_entry(cache, key);
+		keys[i] = place_cache_salt(addresses[i].maps, precision) + addresses[i].address;
+		__builtin_prefetch(place_cache_entry(cache, keys[i]));
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct place_cache_entry *entry = place_cache_entry(cache, keys[i]);
 
 		places[i] = entry->place;
 		missed[missed_count] = (uint8_t)i;
-		missed_count += entry->key != key;
+		missed_count += entry->key != keys[i];
 	}
 	return missed_count;
 }

@@ -50,7 +50,7 @@ ALWAYS_INLINE struct place *resolved_place(struct place *resolved, enum precisio
 	return place_intern_like(precision == BY_ADDRESS ? resolved : &(struct place){.dso = resolved->dso});
 }
 
-enum { PLACE_CACHE_BITS = 14 };
+enum { PLACE_CACHE_BITS = 13 };
 
 /* It holds no references: an entry of a generation that is gone can never match. A zeroed one is empty. */
 struct place_cache {
