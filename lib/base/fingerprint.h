@@ -12,18 +12,23 @@ struct fingerprint {
 	uint64_t hash, check;
 };
 
+ALWAYS_INLINE uint64_t rotate_left(uint64_t word, unsigned bits)
+{
+	return word << bits | word >> (64 - bits);
+}
+
+/* A product's best bits are its highest. They end up as the lowest, which choose the slot. */
+ALWAYS_INLINE struct fingerprint fingerprint_extend(struct fingerprint print, uint64_t word)
+{
+	return (struct fingerprint){rotate_left((print.hash ^ word) * UINT64_C(0x9e3779b97f4a7c15), 26),
+				    rotate_left((print.check + word) * UINT64_C(0xc2b2ae3d27d4eb4f), 33)};
+}
+
 ALWAYS_INLINE struct fingerprint fingerprint_start(uint64_t word)
 {
 	const uint64_t seeded = hash_number(word);
 
-	return (struct fingerprint){seeded, hash_number(seeded)};
-}
-
-ALWAYS_INLINE struct fingerprint fingerprint_extend(struct fingerprint print, uint64_t word)
-{
-	print.hash = (print.hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	print.check = (print.check + word) * UINT64_C(0xc2b2ae3d27d4eb4f);
-	return (struct fingerprint){print.hash ^ print.hash >> 32, print.check ^ print.check >> 29};
+	return (struct fingerprint){seeded, seeded};
 }
 
 #define NO_INDEX UINT32_MAX
