@@ -18,14 +18,25 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Prefetches what will be read only once, so that it does not push tables out of the processor's cache. */
-#define PREFETCH_PASSING(address) __builtin_prefetch(address, 0, 0)
-
 #define CACHE_LINE ((size_t)64)
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 #define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
 #define MILLISECOND (NANOSECONDS_PER_SECOND / 1000)
+
+/* gcc takes a function that only prefetches to have no effect, and drops the calls. The empty `asm` prevents that. */
+ALWAYS_INLINE void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
+/* The same for what will be read only once, so that it does not push tables out of the processor's cache. */
+ALWAYS_INLINE void prefetch_passing(const void *address)
+{
+	__builtin_prefetch(address, 0, 0);
+	__asm__ volatile("");
+}
 
 /* Sums of periods come from the input, so they stop at the top instead of wrapping. */
 ALWAYS_INLINE uint64_t saturating_add(uint64_t a, uint64_t b)

@@ -59,7 +59,7 @@ ALWAYS_INLINE uint32_t fingerprint_table_find(const struct fingerprint_table *ta
 ALWAYS_INLINE void fingerprint_table_prefetch(const struct fingerprint_table *table, struct fingerprint print)
 {
 	if (LIKELY(table->slots))
-		__builtin_prefetch(&table->slots[print.hash & (table->capacity - 1)]);
+		prefetch(&table->slots[print.hash & (table->capacity - 1)]);
 }
 
 /* False if memory ran out, which an index of NO_INDEX or more counts as. */

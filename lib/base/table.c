@@ -105,7 +105,7 @@ void *table_next(const struct table *table, size_t *position)
 		const void *later = table->slots[(*position + SLOTS_AHEAD) & (table->capacity - 1)].item;
 
 		/* Items lie in another order than their slots, so each would miss the processor's cache. */
-		__builtin_prefetch(later);
+		prefetch(later);
 		if (item)
 			return item;
 	}

@@ -65,7 +65,7 @@ ALWAYS_INLINE void *table_find_number(const struct table *table, uint64_t number
 ALWAYS_INLINE void table_prefetch(const struct table *table, uint64_t hash)
 {
 	if (LIKELY(table->slots))
-		__builtin_prefetch(&table->slots[hash & (table->capacity - 1)]);
+		prefetch(&table->slots[hash & (table->capacity - 1)]);
 }
 
 /* False if memory ran out. */

@@ -215,8 +215,8 @@ void frame_table_find_soon(const struct frame_table *table, uint64_t address)
 	uint64_t offset;
 
 	if (find_entry(table, address, &offset) && offset < table->section.size) {
-		__builtin_prefetch(table->section.bytes + offset);
-		__builtin_prefetch(table->section.bytes + MIN(offset + CACHE_LINE, table->section.size));
+		prefetch(table->section.bytes + offset);
+		prefetch(table->section.bytes + MIN(offset + CACHE_LINE, table->section.size));
 	}
 }
 

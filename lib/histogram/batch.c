@@ -17,7 +17,7 @@ static void count_stacks(pfa_histogram *histogram, const struct batch *batch)
 	for (size_t i = 0; i < count; i++) {
 		indexes[i] = fingerprint_table_find(&store->stack_indexes, prints[i]);
 		if (indexes[i] != NO_INDEX)
-			__builtin_prefetch(&store->stacks.items[indexes[i]]);
+			prefetch(&store->stacks.items[indexes[i]]);
 		else
 			stack_store_prefetch_sites(store, frames + bounds[i], bounds[i + 1] - bounds[i]);
 	}
@@ -69,7 +69,7 @@ void batch_count(pfa_histogram *histogram, struct batch *batch)
 		if (LIKELY(!sample->row))
 			sample->row = rows_own(&histogram->rows, sample->group, sample->place);
 		if (touches_rows)
-			__builtin_prefetch(sample->row);
+			prefetch(sample->row);
 	}
 	if (UNLIKELY(histogram->context->exhausted))
 		return;

@@ -51,7 +51,7 @@ static void sum_stacks(pfa_histogram *histogram)
 		const uint64_t stack = rows_new_stack(rows);
 
 		if (i + STACKS_AHEAD < store->stacks.count)
-			__builtin_prefetch(stored[STACKS_AHEAD].row);
+			prefetch(stored[STACKS_AHEAD].row);
 		weight_add(&stored->row->self, stored->weight);
 		/* A precise event's address can lie outside its own chain. */
 		rows_add_child(stored->row, stack, stored->weight);
@@ -174,11 +174,11 @@ static void prefetch_rows(const struct row_set *set, const struct ranked_row *ra
 
 	if (index + 3 * ROWS_AHEAD >= count)
 		return;
-	__builtin_prefetch(ranked[index + 3 * ROWS_AHEAD].row);
+	prefetch(ranked[index + 3 * ROWS_AHEAD].row);
 	for (size_t slot = 0; slot < slots; slot++) {
-		__builtin_prefetch(&ranked[index + 3 * ROWS_AHEAD].row->values[slot].symbol);
-		__builtin_prefetch(ranked[index + 2 * ROWS_AHEAD].row->values[slot].symbol);
-		__builtin_prefetch(pfa_symbol_name(ranked[index + ROWS_AHEAD].row->values[slot].symbol));
+		prefetch(&ranked[index + 3 * ROWS_AHEAD].row->values[slot].symbol);
+		prefetch(ranked[index + 2 * ROWS_AHEAD].row->values[slot].symbol);
+		prefetch(pfa_symbol_name(ranked[index + ROWS_AHEAD].row->values[slot].symbol));
 	}
 }
 
@@ -203,7 +203,7 @@ static void sort_table(pfa_histogram *histogram, struct sorted_table *sorted)
 		struct row *row = sorted->rows[i];
 
 		if (i + ROWS_AHEAD < count)
-			__builtin_prefetch(sorted->rows[i + ROWS_AHEAD]);
+			prefetch(sorted->rows[i + ROWS_AHEAD]);
 		ranked[i] = (struct ranked_row){by_children ? row->children.period : 0, row->self.period, row};
 	}
 	sort_items(ranked, count, sizeof *ranked, compare_periods);

@@ -122,7 +122,7 @@ pfa_symbol *dso_find_symbol(pfa_dso *dso, uint64_t offset, uint64_t time)
 	const uint32_t *slice = find_slice(dso, address);
 
 	if (slice)
-		__builtin_prefetch(&dso->names.hits[*slice]);
+		prefetch(&dso->names.hits[*slice]);
 	return symbol_in_slice(dso, slice, address, time);
 }
 
@@ -136,15 +136,15 @@ void places_find_symbols(struct place *const *places, size_t count)
 
 		slices[i] =
 			LIKELY(locate(dso, places[i]->offset, &addresses[i])) ? find_slice(dso, addresses[i]) : NULL;
-		__builtin_prefetch(slices[i]);
+		prefetch(slices[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct dso_names *names = &places[i]->dso->names;
 
 		if (LIKELY(slices[i])) {
-			__builtin_prefetch(&names->table->starts[*slices[i] + 1]);
-			__builtin_prefetch(&names->table->starts[*slices[i] + RANGES_COMPARED_AT_ONCE]);
-			__builtin_prefetch(&names->hits[*slices[i]]);
+			prefetch(&names->table->starts[*slices[i] + 1]);
+			prefetch(&names->table->starts[*slices[i] + RANGES_COMPARED_AT_ONCE]);
+			prefetch(&names->hits[*slices[i]]);
 		}
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -154,6 +154,6 @@ void places_find_symbols(struct place *const *places, size_t count)
 						  : dso_find_symbol(place->dso, place->offset, 0);
 		place->symbol_known = true;
 		/* Whoever asked is about to read the representative, or the name beside it. */
-		__builtin_prefetch(representative_of(place->dso, place->symbol));
+		prefetch(representative_of(place->dso, place->symbol));
 	}
 }

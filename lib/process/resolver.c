@@ -108,7 +108,7 @@ ALWAYS_INLINE size_t find_cached(struct place_cache *cache, const struct timed_a
 
 	for (size_t i = 0; i < count; i++) {
 		keys[i] = place_cache_salt(addresses[i].maps, precision) + addresses[i].address;
-		__builtin_prefetch(place_cache_entry(cache, keys[i]));
+		prefetch(place_cache_entry(cache, keys[i]));
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct place_cache_entry *entry = place_cache_entry(cache, keys[i]);

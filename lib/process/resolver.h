@@ -96,7 +96,7 @@ ALWAYS_INLINE struct place *resolve_cached(struct place_cache *cache, pfa_maps *
 ALWAYS_INLINE void resolve_cached_soon(struct place_cache *cache, pfa_maps *maps, uint64_t address,
 				       enum precision precision)
 {
-	__builtin_prefetch(place_cache_entry(cache, place_cache_salt(maps, precision) + address));
+	prefetch(place_cache_entry(cache, place_cache_salt(maps, precision) + address));
 }
 
 ALWAYS_INLINE void resolve_cached_next(struct place_cache *cache, pfa_maps *maps, uint64_t address,
@@ -107,8 +107,8 @@ ALWAYS_INLINE void resolve_cached_next(struct place_cache *cache, pfa_maps *maps
 	const pfa_map *map;
 
 	if (LIKELY(entry->key == key) && entry->place) {
-		__builtin_prefetch(&entry->place->function);
-		__builtin_prefetch(&entry->place->unwind_rule);
+		prefetch(&entry->place->function);
+		prefetch(&entry->place->unwind_rule);
 	} else if ((map = maps_find(maps, address))) {
 		place_intern_soon(&(struct place){.dso = map->dso, .offset = address - map->start + map->offset});
 	}

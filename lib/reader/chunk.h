@@ -42,7 +42,7 @@ static inline void chunk_charge(struct chunk *chunk, size_t *account)
 /* Prefetches what lies at a distance from a record, which can be past the end of its chunk. */
 ALWAYS_INLINE void prefetch_beyond(const uint8_t *bytes, size_t distance)
 {
-	__builtin_prefetch((const void *)((uintptr_t)bytes + distance)); /* NOLINT(performance-no-int-to-ptr) */
+	prefetch((const void *)((uintptr_t)bytes + distance)); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* The offset in the stream that a message gives for the record at `bytes`. */

@@ -5,7 +5,7 @@
 #include "base/workers.h"
 #include "reader/stream.h"
 
-enum { MOST_CHUNKS_PER_JOB = 8 };
+enum { MOST_CHUNKS_PER_JOB = 4 };
 
 /* The pieces of one stream, in order. With workers it keeps some ready, and gives the same ones as without. */
 struct feed {

@@ -66,8 +66,8 @@ struct run queue_remove_first(struct queue *queue)
 static void prefetch_large_record(const uint8_t *bytes, size_t size)
 {
 	for (size_t offset = CACHE_LINE; offset < START_OF_LARGE_RECORD; offset += CACHE_LINE)
-		__builtin_prefetch(bytes + offset);
-	__builtin_prefetch(bytes + size - 1);
+		prefetch(bytes + offset);
+	prefetch(bytes + size - 1);
 	prefetch_beyond(bytes, 2 * size);
 	prefetch_beyond(bytes, 3 * size);
 }
@@ -92,8 +92,8 @@ ALWAYS_INLINE bool take_record(struct run *run, const struct time_layout layout,
 	}
 	run->next += header.size;
 	/* A round is larger than the cache, and merging defeats the processor's own guesses. */
-	PREFETCH_PASSING(run->next + PREFETCH_DISTANCE);
-	PREFETCH_PASSING(run->next + PREFETCH_DISTANCE + CACHE_LINE);
+	prefetch_passing(run->next + PREFETCH_DISTANCE);
+	prefetch_passing(run->next + PREFETCH_DISTANCE + CACHE_LINE);
 	if (UNLIKELY(run->next == run->end))
 		return false;
 	run->time = time_at(layout, run->next);

@@ -57,7 +57,7 @@ static void prefetch_callers(pfa_session *session)
 		const uint64_t salt = place_cache_salt(ahead->lookups[i].maps, precision);
 
 		for (size_t at = first; at + sizeof(uint64_t) <= end; at += sizeof(uint64_t))
-			__builtin_prefetch(place_cache_entry(cache, salt + load_u64(record->bytes + at, false) - 1));
+			prefetch(place_cache_entry(cache, salt + load_u64(record->bytes + at, false) - 1));
 	}
 }
 

@@ -176,7 +176,7 @@ static void learn_callers(struct joiner *joiner, const struct joined_thread *thr
 
 		make_keys(thread, &stack->raw.items[i], stack->traces.items[i], keys);
 		for (size_t j = 0; j < LIKENESS_COUNT; j++)
-			__builtin_prefetch(caller_cache_set(&joiner->callers, keys[j]));
+			prefetch(caller_cache_set(&joiner->callers, keys[j]));
 	}
 	for (size_t i = 0; i < callee_count; i++)
 		learn_caller(joiner, thread, i + 1, &joiner->keys.items[i * LIKENESS_COUNT]);

@@ -375,8 +375,8 @@ ALWAYS_INLINE void fetch_saved_registers(struct lane *lane)
 	if (UNLIKELY(top > state->stack_size || top < rule->popped_bytes))
 		return;
 	lane->return_slot = state->stack + top - sizeof(uint64_t);
-	__builtin_prefetch(lane->return_slot);
-	__builtin_prefetch(state->stack + top - rule->popped_bytes);
+	prefetch(lane->return_slot);
+	prefetch(state->stack + top - rule->popped_bytes);
 }
 
 ALWAYS_INLINE void fetch_cache_entry(struct lane *lane)
