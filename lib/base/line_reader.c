@@ -100,12 +100,15 @@ bool take_hex_field(char **text, uint64_t *value)
 	char *digits = *text + ((*text)[0] == '0' && ((*text)[1] | ' ') == 'x' ? 2 : 0), *next = digits;
 	uint64_t number = 0;
 
-	for (unsigned digit; (digit = hex_digits[(uint8_t)*next]) != 0; next++) {
-		if (number >> 60)
-			return false;
-		number = number << 4 | (digit - 1);
-	}
-	if (next == digits || !is_blank(*next))
+	while (*next == '0')
+		next++;
+
+	const char *const significant = next;
+
+#pragma GCC unroll 4
+	for (unsigned digit; (digit = hex_digits[(uint8_t)*next]) != 0; next++)
+		number = number * 16 + digit - 1;
+	if (next == digits || next - significant > 16 || !is_blank(*next))
 		return false;
 	while (is_blank(*next))
 		next++;

@@ -155,6 +155,38 @@ static uint64_t search_field(const struct frame_table *table, size_t entry, size
 	return table->search_base + extend_sign(load_u32(bytes, table->section.swapped), 32);
 }
 
+static size_t search_count(const struct frame_table *table)
+{
+	return cursor_left(&table->search_table) / SEARCH_ENTRY_SIZE;
+}
+
+static size_t slice_of(const struct frame_table *table, uint64_t address)
+{
+	return (size_t)MIN((address - table->first_address) >> table->slice_shift, table->slice_count - 1);
+}
+
+/* A search of the whole table would miss the processor's cache at most steps. */
+static void make_slices(struct frame_table *table)
+{
+	enum { ENTRIES_PER_SLICE = 4 };
+	const size_t count = search_count(table);
+	size_t next_slice = 1;
+
+	table->first_address = search_field(table, 0, 0);
+	table->slice_count = count / ENTRIES_PER_SLICE + 2;
+	while ((search_field(table, count - 1, 0) - table->first_address) >> table->slice_shift >= table->slice_count)
+		table->slice_shift++;
+	/* The search works without them, so the context is not told of a failure. */
+	table->slices = allocate_array(NULL, table->slice_count + 1, sizeof *table->slices);
+	for (size_t entry = 1; table->slices && entry <= count; entry++) {
+		const size_t slice =
+			entry < count ? slice_of(table, search_field(table, entry, 0)) : table->slice_count;
+
+		while (next_slice <= slice)
+			table->slices[next_slice++] = (uint32_t)(entry - 1);
+	}
+}
+
 /* The offset of the only FDE that can cover an address. */
 static bool find_entry(const struct frame_table *table, uint64_t address, uint64_t *offset)
 {
@@ -165,11 +197,16 @@ static bool find_entry(const struct frame_table *table, uint64_t address, uint64
 		return range != NULL;
 	}
 
-	size_t entry = 0;
+	size_t entry = 0, count = search_count(table);
 
-	/* It has no branch to guess, so that the searches for several addresses can overlap in the processor. */
-	for (size_t count = cursor_left(&table->search_table) / SEARCH_ENTRY_SIZE; count > 1; count -= count / 2)
-		entry += UNPREDICTABLE(search_field(table, entry + count / 2, 0) <= address) ? count / 2 : 0;
+	if (LIKELY(table->slices)) {
+		const uint32_t *slice = &table->slices[slice_of(table, address)];
+
+		entry = slice[0];
+		count = slice[1] - entry + 1;
+	}
+	for (; count > 1; count -= count / 2)
+		entry += search_field(table, entry + count / 2, 0) <= address ? count / 2 : 0;
 	*offset = search_field(table, entry, 1) - table->section.address;
 	return search_field(table, entry, 0) <= address;
 }
@@ -181,8 +218,10 @@ void frame_table_index(pfa_context *context, struct frame_table *table, struct s
 	bool has_common = false;
 	Dwarf_Off next;
 
-	if (has_search_table(table))
+	if (has_search_table(table)) {
+		make_slices(table);
 		return;
+	}
 	for (uint64_t offset = 0;; offset = next) {
 		Dwarf_CFI_Entry entry;
 		int result = read_entry(table, offset, &next, &entry);
@@ -208,6 +247,8 @@ void frame_table_index(pfa_context *context, struct frame_table *table, struct s
 void frame_table_exit(struct frame_table *table)
 {
 	range_index_exit(&table->entries);
+	free(table->slices);
+	table->slices = NULL;
 }
 
 void frame_table_find_soon(const struct frame_table *table, uint64_t address)

@@ -15,6 +15,12 @@ struct frame_table {
 	struct range_index entries; /* The values are offsets of FDEs. */
 	struct cursor search_table; /* The linker's own index, which then stands in for `entries`. */
 	uint64_t search_base;
+	/* For each equal slice of the addresses in `search_table`, the last entry that starts before it. May be NULL.
+	 */
+	uint32_t *slices;
+	size_t slice_count;
+	uint64_t first_address;
+	unsigned slice_shift;
 };
 
 /* The address that an .eh_frame_hdr gives for its .eh_frame, or 0. Takes over its index, if it has a usable one. */

@@ -51,9 +51,7 @@ static struct symbol_table *table_of_module(const struct list_reader *reader, co
 
 static char *end_of_word(char *text)
 {
-	while ((unsigned char)*text > ' ')
-		text++;
-	return text;
+	return text + strcspn(text, " \t\r");
 }
 
 /* "address type name", then perhaps "[module]". */

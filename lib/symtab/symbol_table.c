@@ -133,6 +133,32 @@ static void close_up_to(struct nesting *nesting, uint64_t address)
 	}
 }
 
+/* Takes the symbols from `first` on that neither nest nor have aliases, as most do. Returns the first other one. */
+static size_t add_lone_symbols(struct symbol_table *table, size_t first)
+{
+	struct symbol_entry *const entries = table->entries.items;
+	uint64_t *const starts = table->starts;
+	uint32_t *const owners = table->owners;
+	size_t ranges = table->range_count;
+
+	for (; ranges > 0 && first + 1 < table->entries.count; first++) {
+		struct symbol_entry *entry = &entries[first];
+		const uint64_t room = entry[1].address - entry->address;
+
+		if (room == 0 || entry->size == 0 || (entry->size > room && !entry->sizeless))
+			break;
+		entry->size = (uint32_t)MIN(entry->size, room);
+		/* The gap after the symbol before can be empty. */
+		ranges -= starts[ranges - 1] == entry->address;
+		starts[ranges] = entry->address;
+		owners[ranges++] = (uint32_t)first;
+		starts[ranges] = end_of(entry);
+		owners[ranges++] = NO_OWNER;
+	}
+	table->range_count = ranges;
+	return first;
+}
+
 static void flatten(pfa_context *context, struct symbol_table *table)
 {
 	struct symbol_entry *entries = table->entries.items;
@@ -140,11 +166,14 @@ static void flatten(pfa_context *context, struct symbol_table *table)
 	struct nesting nesting = {.table = table};
 
 	for (size_t first = 0, next; first < count; first = next) {
-		uint64_t address = entries[first].address;
+		close_up_to(&nesting, entries[first].address);
+		if (nesting.open.count == 0)
+			first = add_lone_symbols(table, first);
+
+		const uint64_t address = entries[first].address;
 
 		for (next = first + 1; next < count && entries[next].address == address;)
 			next++;
-		close_up_to(&nesting, address);
 
 		const struct symbol_entry *outer = innermost(&nesting);
 		uint64_t limit = next < count ? entries[next].address : UINT64_MAX;

@@ -352,11 +352,11 @@ ALWAYS_INLINE void walk_stack(struct stack_table *table, pfa_maps *maps, const p
  * A step reads the stack, then the resolver's cache, then a place, and each read tells where the next is. So several
  * walks take turns, and between its turns each has those three fetched, one at a time. That only ever guesses.
  */
-enum { LANES = 16, TURNS_BETWEEN_FETCHES = 5 };
+enum { LANES = 15 };
 
 struct lane {
 	struct walk walk;
-	struct raw_stack *raw;	    /* NULL while the lane is free. */
+	struct raw_stack *raw;
 	const uint8_t *return_slot; /* NULL unless the next step takes the fast path. */
 	uint64_t call;
 };
@@ -411,37 +411,46 @@ static void prepare_first_frames(struct stack_table *table, const struct unwind_
 	}
 }
 
+ALWAYS_INLINE size_t lane_after(size_t lane, size_t turns, size_t lane_count)
+{
+	return lane + turns - (lane + turns >= lane_count ? lane_count : 0);
+}
+
+/* False if the task has no walk to make. */
+static bool start_task(struct lane *lane, struct stack_table *table, struct unwind_task *task)
+{
+	lane->raw = &task->stack;
+	lane->call = 0;
+	task->stack.count = 0;
+	return task->maps && start_walk(&lane->walk, table, task->maps, &task->input, task->time, &task->stack);
+}
+
 void unwind_stacks(struct stack_table *table, struct unwind_task *tasks, size_t count)
 {
 	struct unwind_task *task = tasks, *const end = tasks + count;
-	struct lane lanes[LANES];
-	size_t busy = 0;
+	struct lane lanes[LANES], *busy[LANES];
+	size_t busy_count = 0;
 
 	prepare_first_frames(table, tasks, count);
-	for (size_t i = 0; i < LANES; i++) {
-		lanes[i].raw = NULL;
-		lanes[i].return_slot = NULL;
+	for (; task < end && busy_count < LANES; task++) {
+		if (start_task(busy[busy_count] = &lanes[busy_count], table, task))
+			fetch_saved_registers(busy[busy_count++]);
 	}
-	for (size_t turn = 0; busy > 0 || task < end; turn++) {
-		struct lane *lane = &lanes[turn % LANES];
+	while (busy_count > 0) {
+		for (size_t turn = 0; turn < busy_count; turn++) {
+			struct lane *lane = busy[turn];
+			bool goes_on = take_frame(&lane->walk, lane->raw, NULL);
 
-		if (lane->raw && UNLIKELY(!take_frame(&lane->walk, lane->raw, NULL))) {
-			lane->raw = NULL;
-			lane->return_slot = NULL;
-			busy--;
-		}
-		for (; UNLIKELY(!lane->raw) && task < end; task++) {
-			task->stack.count = 0;
-			if (task->maps &&
-			    start_walk(&lane->walk, table, task->maps, &task->input, task->time, &task->stack)) {
-				lane->raw = &task->stack;
-				busy++;
+			while (UNLIKELY(!goes_on) && task < end)
+				goes_on = start_task(lane, table, task++);
+			if (UNLIKELY(!goes_on)) {
+				busy[turn] = busy[--busy_count];
+				continue;
 			}
-		}
-		if (lane->raw)
 			fetch_saved_registers(lane);
-		fetch_cache_entry(&lanes[(turn - TURNS_BETWEEN_FETCHES) % LANES]);
-		fetch_place(&lanes[(turn - 2 * TURNS_BETWEEN_FETCHES) % LANES]);
+			fetch_cache_entry(busy[lane_after(turn, 2 * (busy_count / 3), busy_count)]);
+			fetch_place(busy[lane_after(turn, busy_count / 3, busy_count)]);
+		}
 	}
 }
 
