@@ -5,7 +5,8 @@
 #include "base/workers.h"
 #include "reader/stream.h"
 
-enum { MOST_CHUNKS_PER_JOB = 4 };
+/* Waking a worker can take as long as copying a chunk, so a job has many. */
+enum { MOST_CHUNKS_PER_JOB = 8 };
 
 /* The pieces of one stream, in order. With workers it keeps some ready, and gives the same ones as without. */
 struct feed {

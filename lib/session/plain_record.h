@@ -45,8 +45,8 @@ ALWAYS_INLINE const uint64_t *plain_record_chain(const struct record *record, si
 	return (const void *)(record->bytes + fixed_size);
 }
 
-/* False also for a chain whose user part comes later. */
-ALWAYS_INLINE bool has_whole_chain(const struct record *record, size_t fixed_size)
+/* Whether it is empty or starts with a marker and an address, and its user part does not come later. */
+ALWAYS_INLINE bool has_usual_chain(const struct record *record, size_t fixed_size)
 {
 	const size_t room = (record->size - fixed_size) / sizeof(uint64_t);
 
@@ -55,7 +55,10 @@ ALWAYS_INLINE bool has_whole_chain(const struct record *record, size_t fixed_siz
 
 	const uint64_t *chain = plain_record_chain(record, fixed_size), length = chain[0];
 
-	return length < room && chain[length - (length > 0)] != CONTEXT_USER_DEFERRED;
+	if (UNLIKELY(length < 2 || length >= room))
+		return length == 0;
+	return ((chain[1] == PERF_CONTEXT_USER) | (chain[1] == PERF_CONTEXT_KERNEL)) && chain[2] < PERF_CONTEXT_MAX &&
+	       chain[length - 1] != CONTEXT_USER_DEFERRED;
 }
 
 /* Lends the thread of a record that is a plain sample, provided that it is of the layout's event. Else NULL. */
@@ -66,7 +69,10 @@ ALWAYS_INLINE pfa_thread *plain_record_thread(struct machine *machine, const str
 
 	if (UNLIKELY(record->type != PERF_RECORD_SAMPLE || record->size < layout->fixed_size ||
 		     record->time < latest_time || (mode != PFA_MODE_KERNEL && mode != PFA_MODE_USER)) ||
-	    (layout->has_chain && UNLIKELY(!has_whole_chain(record, layout->fixed_size))))
+	    (layout->has_chain && UNLIKELY(!has_usual_chain(record, layout->fixed_size))))
+		return NULL;
+	/* An address that looks like a marker could not stand in for a missing chain. */
+	if (UNLIKELY(load_u64(record->bytes + layout->address_at, false) >= PERF_CONTEXT_MAX))
 		return NULL;
 
 	const uint8_t *ids = record->bytes + layout->address_at + sizeof(uint64_t);

@@ -80,50 +80,37 @@ const pfa_sample *plain_sample_decode(pfa_session *session, const struct plain_s
 	return &session->sample.public;
 }
 
-/* The first caller and the last word of a chain vary the most, so theirs are the cache entries that have gone cold. */
-static void prefetch_callers(struct place_cache *cache, const struct plain_run *run, enum precision precision)
-{
-	for (size_t i = 0; i < run->count; i++) {
-		const struct plain_sample *sample = &run->samples[i];
-
-		if (!(sample->event->public.sample_type & PERF_SAMPLE_CALLCHAIN))
-			continue;
-
-		/* Before the first caller come the chain's length, a marker and the sampled address. */
-		const uint64_t *counted = plain_record_chain(sample->record, sample->event->fixed_sample_size);
-
-		resolve_cached_soon(cache, run->addresses[i].maps, counted[MIN(counted[0], 3)] - 1, precision);
-		resolve_cached_soon(cache, sample->thread->process->maps, counted[counted[0]] - 1, precision);
-	}
-}
-
 void plain_run_append_stacks(pfa_session *session, const struct plain_run *run, struct place *const *leaves,
 			     struct raw_stack *raw, size_t bounds[LARGEST_BATCH + 1])
 {
-	struct chain chain = {.kernel_maps = session->machine.kernel_maps};
+	pfa_maps *const kernel_maps = session->machine.kernel_maps;
+	struct chain chains[LARGEST_BATCH];
+	uint64_t stand_ins[LARGEST_BATCH][2];
 
-	prefetch_callers(&session->stacks->places, run, raw_stack_precision(raw));
-	bounds[0] = raw->count;
 	for (size_t i = 0; i < run->count; i++) {
 		const struct plain_sample *sample = &run->samples[i];
 		const struct timed_address *sampled = &run->addresses[i];
-		const bool in_kernel = sampled->maps == chain.kernel_maps;
+		const bool in_kernel = sampled->maps == kernel_maps;
+		struct chain *chain = &chains[i];
 
-		raw->limit = raw->count + session->raw_stack.limit;
+		*chain = (struct chain){NULL, 0, kernel_maps, sample->thread->process, sampled->time, leaves[i]};
 		if (LIKELY(sample->event->public.sample_type & PERF_SAMPLE_CALLCHAIN)) {
 			const uint64_t *counted = plain_record_chain(sample->record, sample->event->fixed_sample_size);
 
-			chain.words = counted + 1;
-			chain.length = (size_t)counted[0];
-			chain.process = sample->thread->process;
-			chain.time = sampled->time;
-			chain.leaf = chain_starts_at(&chain, sampled->address, in_kernel) ? leaves[i] : NULL;
-			chain_append(session->stacks, &chain, 0, chain.length, raw);
+			chain->words = counted + 1;
+			chain->length = (size_t)counted[0];
 		}
-		if (UNLIKELY(raw->count == bounds[i]))
-			raw_stack_push(
-				session->context, raw,
-				(struct raw_frame){sampled->address, leaves[i], in_kernel ? PFA_FRAME_KERNEL : 0});
-		bounds[i + 1] = raw->count;
+		if (LIKELY(chain_starts_at(chain, sampled->address, in_kernel)))
+			continue;
+		if (chain->length > 0) {
+			chain->leaf = NULL;
+			continue;
+		}
+		/* A sample without a chain has a stack of its own address. */
+		stand_ins[i][0] = in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+		stand_ins[i][1] = sampled->address;
+		chain->words = stand_ins[i];
+		chain->length = 2;
 	}
+	chains_append(session->stacks, chains, run->count, session->raw_stack.limit, raw, bounds);
 }

@@ -102,6 +102,53 @@ ALWAYS_INLINE bool append_words(struct stack_table *table, const struct chain *c
 	return progress.word == progress.end;
 }
 
+/* Most chains are of user code alone. False, with nothing appended, for any other. `raw` has room for all words. */
+ALWAYS_INLINE bool append_user_chain(struct stack_table *table, const struct chain *chain, enum precision precision,
+				     struct raw_stack *raw)
+{
+	struct raw_frame *const first = raw->items + raw->count;
+	struct progress progress = {chain->words + 1, chain->words + chain->length, first, first + chain->length};
+
+	if (!chain->leaf || chain->words[0] != PERF_CONTEXT_USER)
+		return false;
+	append_run(&table->places, chain->process->maps, false, chain->leaf, chain->time, precision, &progress);
+	if (UNLIKELY(progress.word != progress.end))
+		return false;
+	raw->count += chain->length - 1;
+	return true;
+}
+
+/* The first caller and the last word of a chain vary the most, so theirs are the cache entries that have gone cold. */
+ALWAYS_INLINE void prefetch_callers(struct place_cache *cache, const struct chain *chain, enum precision precision)
+{
+	if (UNLIKELY(chain->length == 0))
+		return;
+	resolve_cached_soon(cache, chain->process->maps, chain->words[MIN(chain->length - 1, 2)] - 1, precision);
+	resolve_cached_soon(cache, chain->process->maps, chain->words[chain->length - 1] - 1, precision);
+}
+
+void chains_append(struct stack_table *table, const struct chain *chains, size_t count, size_t limit,
+		   struct raw_stack *raw, size_t *bounds)
+{
+	const enum precision precision = raw_stack_precision(raw);
+	size_t room = raw->count;
+
+	for (const struct chain *chain = chains; chain < chains + count; chain++) {
+		room += MIN(chain->length, limit);
+		prefetch_callers(&table->places, chain, precision);
+	}
+	if (!array_reserve(table->context, raw, room))
+		return;
+	*bounds++ = raw->count;
+	for (const struct chain *chain = chains; chain < chains + count; chain++) {
+		if (UNLIKELY(chain->length > limit || !append_user_chain(table, chain, precision, raw))) {
+			raw->limit = raw->count + limit;
+			chain_append(table, chain, 0, chain->length, raw);
+		}
+		*bounds++ = raw->count;
+	}
+}
+
 bool chain_append(struct stack_table *table, const struct chain *chain, size_t first, size_t end, struct raw_stack *raw)
 {
 	return append_words(table, chain, PERF_CONTEXT_USER, first, end, raw);

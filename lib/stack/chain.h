@@ -31,6 +31,13 @@ size_t chain_user_part(const struct chain *chain);
 bool chain_append(struct stack_table *table, const struct chain *chain, size_t first, size_t end,
 		  struct raw_stack *raw);
 
+/*
+ * Appends a stack of at most `limit` frames for each chain, whose processes have no maps from before an exec.
+ * Stack i then lies from bounds[i] up to bounds[i + 1], unless memory ran out.
+ */
+void chains_append(struct stack_table *table, const struct chain *chains, size_t count, size_t limit,
+		   struct raw_stack *raw, size_t *bounds);
+
 /* Fills an empty stack from a caller's chain, whose kernel part may have no marker. */
 void chain_append_unmarked(struct stack_table *table, const struct chain *chain, bool first_is_returned_to,
 			   struct raw_stack *raw);

@@ -4,6 +4,7 @@ library_sources += files(
   'architecture_x86.c',
   'caller_cache.c',
   'joiner.c',
+  'lanes.c',
   'unwind.c',
   'unwind_expression.c',
   'unwinder.c',

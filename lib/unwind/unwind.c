@@ -2,23 +2,11 @@
 #include "unwind/unwind.h"
 
 #include "object/call_frames.h"
-#include "unwind/unwind_state.h"
+#include "unwind/walk.h"
 
 #include <elf.h>
 
 enum { EXPRESSION_BYTES_PER_STACK = 256 * 1024, LARGEST_FRAME = 8 * 1024 * 1024, MOST_STACK_SWITCHES = 16 };
-
-/* The state of unwinding one stack. `frame` is the frame whose registers `state` has. */
-struct walk {
-	struct unwind_state state;
-	const struct architecture *architecture;
-	struct stack_table *table;
-	pfa_maps *maps;
-	uint64_t time;
-	struct raw_frame frame;
-	bool sp_is_lower_bound; /* See architecture.frame_record_floats. */
-	unsigned stack_switches;
-};
 
 ALWAYS_INLINE void set_register(struct unwind_state *state, uint8_t number, uint64_t value)
 {
@@ -328,9 +316,8 @@ ALWAYS_INLINE bool take_frame(struct walk *walk, struct raw_stack *raw, struct t
 	return false;
 }
 
-/* False, with raw->end set, if there is not even a first frame. */
-static bool start_walk(struct walk *walk, struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input,
-		       uint64_t time, struct raw_stack *raw)
+bool walk_start(struct walk *walk, struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input,
+		uint64_t time, struct raw_stack *raw)
 {
 	*walk = (struct walk){.table = table, .maps = maps, .time = time};
 	if (begin_walk(walk, input))
@@ -339,119 +326,18 @@ static bool start_walk(struct walk *walk, struct stack_table *table, pfa_maps *m
 	return false;
 }
 
+bool walk_take_frame(struct walk *walk, struct raw_stack *raw)
+{
+	return take_frame(walk, raw, NULL);
+}
+
 ALWAYS_INLINE void walk_stack(struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input, uint64_t time,
 			      struct raw_stack *raw, struct traced_stack *traced)
 {
 	struct walk walk;
 
-	for (bool has_frame = start_walk(&walk, table, maps, input, time, raw); has_frame;)
+	for (bool has_frame = walk_start(&walk, table, maps, input, time, raw); has_frame;)
 		has_frame = take_frame(&walk, raw, traced);
-}
-
-/*
- * A step reads the stack, then the resolver's cache, then a place, and each read tells where the next is. So several
- * walks take turns, and between its turns each has those three fetched, one at a time. That only ever guesses.
- */
-enum { LANES = 15 };
-
-struct lane {
-	struct walk walk;
-	struct raw_stack *raw;
-	const uint8_t *return_slot; /* NULL unless the next step takes the fast path. */
-	uint64_t call;
-};
-
-ALWAYS_INLINE void fetch_saved_registers(struct lane *lane)
-{
-	const struct unwind_state *state = &lane->walk.state;
-	const struct unwind_rule *rule = lane->walk.frame.place ? place_unwind_rule(lane->walk.frame.place) : NULL;
-
-	lane->return_slot = NULL;
-	if (UNLIKELY(!rule || rule->popped_bytes == 0))
-		return;
-
-	const uint64_t top = state->values[rule->cfa.source] + (uint64_t)rule->cfa.offset - state->stack_address;
-
-	if (UNLIKELY(top > state->stack_size || top < rule->popped_bytes))
-		return;
-	lane->return_slot = state->stack + top - sizeof(uint64_t);
-	prefetch(lane->return_slot);
-	prefetch(state->stack + top - rule->popped_bytes);
-}
-
-ALWAYS_INLINE void fetch_cache_entry(struct lane *lane)
-{
-	if (!lane->return_slot)
-		return;
-	lane->call = load_u64(lane->return_slot, HOST_IS_BIG_ENDIAN) - 1;
-	resolve_cached_soon(&lane->walk.table->places, lane->walk.maps, lane->call, BY_ADDRESS);
-}
-
-ALWAYS_INLINE void fetch_place(struct lane *lane)
-{
-	if (lane->return_slot)
-		resolve_cached_next(&lane->walk.table->places, lane->walk.maps, lane->call, BY_ADDRESS);
-}
-
-/* Most sampled addresses are new, so their places and rules are worked out together. */
-static void prepare_first_frames(struct stack_table *table, const struct unwind_task *tasks, size_t count)
-{
-	struct timed_address addresses[MOST_UNWIND_TASKS] = {0};
-	struct place *places[MOST_UNWIND_TASKS];
-	size_t wanted = 0;
-
-	for (const struct unwind_task *task = tasks; task < tasks + count; task++) {
-		if (task->maps)
-			addresses[wanted++] = (struct timed_address){task->maps, task->pc, task->time};
-	}
-	resolve_cached_batch(&table->places, addresses, wanted, BY_ADDRESS, places);
-	for (size_t i = 0; i < wanted; i++) {
-		if (places[i] && !places[i]->unwind_rule)
-			call_frames_lookup_soon(places[i]);
-	}
-}
-
-ALWAYS_INLINE size_t lane_after(size_t lane, size_t turns, size_t lane_count)
-{
-	return lane + turns - (lane + turns >= lane_count ? lane_count : 0);
-}
-
-/* False if the task has no walk to make. */
-static bool start_task(struct lane *lane, struct stack_table *table, struct unwind_task *task)
-{
-	lane->raw = &task->stack;
-	lane->call = 0;
-	task->stack.count = 0;
-	return task->maps && start_walk(&lane->walk, table, task->maps, &task->input, task->time, &task->stack);
-}
-
-void unwind_stacks(struct stack_table *table, struct unwind_task *tasks, size_t count)
-{
-	struct unwind_task *task = tasks, *const end = tasks + count;
-	struct lane lanes[LANES], *busy[LANES];
-	size_t busy_count = 0;
-
-	prepare_first_frames(table, tasks, count);
-	for (; task < end && busy_count < LANES; task++) {
-		if (start_task(busy[busy_count] = &lanes[busy_count], table, task))
-			fetch_saved_registers(busy[busy_count++]);
-	}
-	while (busy_count > 0) {
-		for (size_t turn = 0; turn < busy_count; turn++) {
-			struct lane *lane = busy[turn];
-			bool goes_on = take_frame(&lane->walk, lane->raw, NULL);
-
-			while (UNLIKELY(!goes_on) && task < end)
-				goes_on = start_task(lane, table, task++);
-			if (UNLIKELY(!goes_on)) {
-				busy[turn] = busy[--busy_count];
-				continue;
-			}
-			fetch_saved_registers(lane);
-			fetch_cache_entry(busy[lane_after(turn, 2 * (busy_count / 3), busy_count)]);
-			fetch_place(busy[lane_after(turn, busy_count / 3, busy_count)]);
-		}
-	}
 }
 
 void unwind_stack(struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input, uint64_t time,
