@@ -13,6 +13,7 @@ pfa_map *map_new(uint64_t start, uint64_t end, uint64_t offset, pfa_dso *dso)
 	map->offset = offset;
 	map->dso = pfa_dso_get(dso);
 	map->can_hold_generated_code = dso_kind(dso) == PFA_DSO_JIT || starts_with(dso_path(dso), "/memfd:");
+	map->was_hit = false;
 	return map;
 }
 
