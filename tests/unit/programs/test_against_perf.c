@@ -113,9 +113,11 @@ static bool is_within(uint64_t ours, uint64_t theirs, uint64_t slack)
 static bool frames_agree(const pfa_frame *ours, const struct perf_frame *theirs, struct agreement *agreement)
 {
 	const uint64_t slack = ours->flags & PFA_FRAME_RETURN_ADDRESS ? 1 : 0;
+	/* perf also steps back from the signal trampoline, which no call leads to. */
+	const uint64_t step = ours->position > 0 ? 1 : 0;
 
-	if (!is_within(ours->address, theirs->address, slack) && !is_within(ours->offset, theirs->address, slack) &&
-	    !is_within(ours->elf_address, theirs->address, slack))
+	if (!is_within(ours->address, theirs->address, step) && !is_within(ours->offset, theirs->address, step) &&
+	    !is_within(ours->elf_address, theirs->address, step))
 		return false;
 	if (strcmp(theirs->dso, UNKNOWN) == 0)
 		return true;

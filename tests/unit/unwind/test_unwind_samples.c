@@ -99,6 +99,50 @@ static void assert_line(const char **text, const char *frames, enum pfa_stack_en
 	*text += strlen(line);
 }
 
+static void put_data_map(uint64_t start, const char *name)
+{
+	char path[1024] = "";
+
+	snprintf(path, sizeof path, "%s", name);
+	put_header(PERF_RECORD_MMAP, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA,
+		   4 * sizeof(uint64_t) + sizeof path);
+	put(WORDS(UINT64_C(0x100000001), start, 0x10000, 0));
+	put(path, sizeof path);
+}
+
+/* Stacks are unwound ahead of their samples, and past records that map data. */
+START_TEST(each_stack_has_the_maps_of_its_own_time)
+{
+	enum { SAMPLES_PER_STAGE = 45, ELSEWHERE = 0x1000000 };
+
+	assemble(EM_X86_64, with_rules(""));
+
+	const uint64_t f = at("f"), caller = at("in_root") + ELSEWHERE, abi = PERF_SAMPLE_REGS_ABI_64;
+	const struct {
+		uint64_t start;
+		const char *path, *frames;
+		enum pfa_stack_end_code end;
+	} stages[] = {
+		{CODE_ADDRESS + 2 * ELSEWHERE, "//anon", "f", PFA_STACK_NO_MAP},
+		{CODE_ADDRESS + ELSEWHERE, scratch_path("code.so"), "f root", PFA_STACK_COMPLETE},
+		{CODE_ADDRESS + 3 * ELSEWHERE, "//anon", "f root", PFA_STACK_COMPLETE},
+		{CODE_ADDRESS + ELSEWHERE, "//anon", "f", PFA_STACK_NO_MAP},
+	};
+
+	begin_recording(PERF_SAMPLE_STACK_USER, X86_SP_AND_IP);
+	for (size_t i = 0; i < LENGTH_OF(stages) * SAMPLES_PER_STAGE; i++) {
+		if (i % SAMPLES_PER_STAGE == 0)
+			put_data_map(stages[i / SAMPLES_PER_STAGE].start, stages[i / SAMPLES_PER_STAGE].path);
+		put_sample(f, WORDS(0, abi, STACK, f, 8, htole64(caller), 8));
+	}
+
+	const char *stacks = read_stacks(0);
+
+	for (size_t i = 0; i < LENGTH_OF(stages) * SAMPLES_PER_STAGE; i++)
+		assert_line(&stacks, stages[i / SAMPLES_PER_STAGE].frames, stages[i / SAMPLES_PER_STAGE].end);
+}
+END_TEST
+
 START_TEST(user_frames_are_unwound_below_the_kernel_chain)
 {
 	assemble(EM_X86_64, with_rules(""));
@@ -202,6 +246,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+	tcase_add_test(tests, each_stack_has_the_maps_of_its_own_time);
 	tcase_add_test(tests, user_frames_are_unwound_below_the_kernel_chain);
 	tcase_add_test(tests, another_architecture_keeps_the_sampled_address);
 	tcase_add_test(tests, an_aarch64_chain_gains_the_caller_of_its_leaf);
