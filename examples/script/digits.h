@@ -2,7 +2,6 @@
 #ifndef PFA_EXAMPLES_SCRIPT_DIGITS_H
 #define PFA_EXAMPLES_SCRIPT_DIGITS_H
 
-#include <endian.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -31,20 +30,20 @@ static inline unsigned hex_length(uint64_t number)
 	return 16 - (unsigned)__builtin_clzll(number | 1) / 4;
 }
 
-/* Spreads the nibbles over the bytes of one word, and turns all eight into characters at once. */
-static inline void store_eight_hex_digits(char *at, uint32_t number)
+#define HEX_PAIRS_FROM(digit)                                                                                          \
+	digit "0" digit "1" digit "2" digit "3" digit "4" digit "5" digit "6" digit "7" digit "8" digit "9" digit      \
+	      "a" digit "b" digit "c" digit "d" digit "e" digit "f"
+
+/* The digits of the highest 16 bits. */
+static inline void store_four_hex_digits(char *at, uint64_t number)
 {
-	const uint64_t each_byte = UINT64_C(0x0101010101010101);
-	uint64_t word = number;
+	static const char pairs[] = HEX_PAIRS_FROM("0") HEX_PAIRS_FROM("1") HEX_PAIRS_FROM("2") HEX_PAIRS_FROM("3")
+		HEX_PAIRS_FROM("4") HEX_PAIRS_FROM("5") HEX_PAIRS_FROM("6") HEX_PAIRS_FROM("7") HEX_PAIRS_FROM("8")
+			HEX_PAIRS_FROM("9") HEX_PAIRS_FROM("a") HEX_PAIRS_FROM("b") HEX_PAIRS_FROM("c")
+				HEX_PAIRS_FROM("d") HEX_PAIRS_FROM("e") HEX_PAIRS_FROM("f");
 
-	word = (word | word << 16) & UINT64_C(0x0000ffff0000ffff);
-	word = (word | word << 8) & UINT64_C(0x00ff00ff00ff00ff);
-	word = (word | word << 4) & 0xf * each_byte;
-
-	const uint64_t is_letter = (word + 6 * each_byte) >> 4 & each_byte;
-
-	word = htobe64(word + '0' * each_byte + is_letter * ('a' - '0' - 10));
-	memcpy(at, &word, sizeof word);
+	memcpy(at, pairs + 2 * (number >> 56), 2);
+	memcpy(at + 2, pairs + 2 * (number >> 48 & 0xff), 2);
 }
 
 /* As "%x". */
@@ -53,9 +52,12 @@ static inline char *put_hex(char *at, uint64_t number)
 	const unsigned length = hex_length(number);
 	const uint64_t leading = number << (64 - 4 * length);
 
-	store_eight_hex_digits(at, (uint32_t)(leading >> 32));
-	if (length > 8)
-		store_eight_hex_digits(at + 8, (uint32_t)leading);
+	store_four_hex_digits(at, leading);
+	if (length > 4) {
+		store_four_hex_digits(at + 4, leading << 16);
+		store_four_hex_digits(at + 8, leading << 32);
+		store_four_hex_digits(at + 12, leading << 48);
+	}
 	return at + length;
 }
 
@@ -102,10 +104,16 @@ static inline char *put_digits(char *at, uint64_t number, unsigned length)
 				    "6869707172737475767778798081828384858687888990919293949596979899";
 	unsigned left = length;
 
-	for (; left >= 2; left -= 2, number /= 100)
+	for (; number > UINT32_MAX && left >= 2; left -= 2, number /= 100)
 		memcpy(at + left - 2, pairs + 2 * (number % 100), 2);
+
+	/* Division is much cheaper in 32 bits. */
+	uint32_t rest = (uint32_t)(number > UINT32_MAX ? number % 10 : number);
+
+	for (; left >= 2; left -= 2, rest /= 100)
+		memcpy(at + left - 2, pairs + 2 * (size_t)(rest % 100), 2);
 	if (left > 0)
-		*at = (char)('0' + number % 10);
+		*at = (char)('0' + rest % 10);
 	return at + length;
 }
 

@@ -23,10 +23,13 @@ static bool fails_too_often(const struct regularity *regularity)
 /* Unseeded, since a recording must always give the same stacks. Never 0. */
 static uint64_t make_key(const struct regularity *regularity, uint32_t slot, const uint64_t calls[CALLS_IN_KEY])
 {
+	static const uint64_t factors[CALLS_IN_KEY] = {UINT64_C(0xa0761d6478bd642f), UINT64_C(0xe7037ed1a0b428db),
+						       UINT64_C(0x8ebc6af09c88c6e3), UINT64_C(0x589965cc75374cc3)};
 	uint64_t key = regularity->salt + slot;
 
+	/* The products do not wait for each other, as a chain of hashes would. */
 	for (size_t i = 0; i < CALLS_IN_KEY; i++)
-		key = mix_bits(key) + calls[i];
+		key += calls[i] * factors[i];
 	return mix_bits(key) | 1;
 }
 
@@ -38,7 +41,8 @@ static size_t index_of(uint64_t key)
 /* Copies the addresses of the calls from `position` inwards, and returns the slot of the first. */
 static uint32_t read_calls(const struct stitch_history *history, size_t position, uint64_t calls[CALLS_IN_KEY])
 {
-	const uint32_t behind = (uint32_t)(history_depth(history) - 1 - position) % history->ring_depth;
+	const uint32_t distance = (uint32_t)(history_depth(history) - 1 - position);
+	const uint32_t behind = distance < history->ring_depth ? distance : distance % history->ring_depth;
 
 	for (size_t i = 0; i < CALLS_IN_KEY; i++)
 		calls[i] = history_calls(history)[position + i].from;
