@@ -32,8 +32,7 @@ void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *plac
 	resolve_in_map(maps, maps_find(maps, address), address, time, place);
 }
 
-/* False if it has to wait its turn: generated code is looked up in its process's list, which may have yet to be read.
- */
+/* False if it has to wait its turn, because its name can change or its process's list has yet to be read. */
 static NEVER_INLINE bool resolve_generated_early(struct lookup *lookup)
 {
 	pfa_maps *maps = lookup->maps;

@@ -2,8 +2,8 @@
 #include "reader/feed.h"
 
 /*
- * A session takes in a whole round at once, so reading ahead has to go as far. It does so only into chunks that the
- * round before has left unused, which adds nothing to the peak of memory.
+ * A session takes in a whole round at once, so reading ahead has to go as far. Past a few chunks it uses only those
+ * that the round before has left unused, which adds nothing to the peak of memory.
  */
 enum { CHUNKS_ALWAYS_AHEAD = 12, MOST_CHUNKS_AHEAD = 128, MOST_STREAMS_AHEAD = 64, MOST_PIECES_AHEAD = 16384 };
 
