@@ -107,7 +107,7 @@ static pfa_row public_row(const pfa_histogram *histogram, const struct row *row,
 			key->type->fill_row(row_value(row, key), &result);
 	}
 	result.flags = flags_of_function(result.dso, result.symbol);
-	if (row->has_block_start) {
+	if (row->has_block_start && result.dso) {
 		result.block_start = dso_elf_address(result.dso, row->block_start);
 		result.flags |= PFA_ROW_HAS_BLOCK_START;
 	}

@@ -59,7 +59,7 @@ void resolve_batch(struct lookup *lookups, size_t count)
 		if (UNLIKELY(map && map->can_hold_generated_code) && !resolve_generated_early(lookup))
 			continue;
 		lookup->generation = lookup->maps->generation;
-		if (LIKELY(map && dso_is_loaded(lookup->place.dso)))
+		if (LIKELY(lookup->place.dso && dso_is_loaded(lookup->place.dso)))
 			unnamed[unnamed_count++] = &lookup->place;
 	}
 	places_find_symbols(unnamed, unnamed_count);

@@ -22,9 +22,7 @@ struct pfa_session {
 	struct text *sample_comm;
 	struct record record;
 	struct event *record_event;
-	/* The last record was a sample of the only event, which is plain, and nothing is due before the next. */
-	bool event_is_plain;
-	struct plain_layout plain_layout; /* Of that event. */
+	struct plain_layout plain_layout; /* Of that event, if `event_is_plain`. */
 
 	struct refcount refs;
 	pfa_context *context;
@@ -41,6 +39,7 @@ struct pfa_session {
 
 	/* Samples that are due before the next record: the rest of a group's counts, then released ones. */
 	bool has_backlog;
+	bool event_is_plain; /* There are none, and the last record was a sample of the only event, which is plain. */
 	ARRAY(struct counted_value) values;
 	size_t next_value;
 	struct deferred deferred;

@@ -21,7 +21,7 @@ ALWAYS_INLINE bool chain_starts_at(const struct chain *chain, uint64_t address, 
 {
 	const uint64_t marker = UNPREDICTABLE(in_kernel) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 
-	return chain->length >= 2 && chain->words[0] == marker && chain->words[1] == address;
+	return chain->words && chain->length >= 2 && chain->words[0] == marker && chain->words[1] == address;
 }
 
 /* The position of the marker that starts the user part, or the chain's length if it has none. */
