@@ -137,7 +137,7 @@ static bool is_whole_list(const char *const *texts, uint64_t count, size_t texts
 static pfa_status check_request(const pfa_histogram *histogram, uint32_t format, const pfa_export_options *options,
 				pfa_error *error)
 {
-	if (format >= LENGTH_OF(formats))
+	if (format >= LENGTH_OF(formats) || !formats[format])
 		return fail(error, PFA_ERROR_ARGUMENT, "a histogram has no export format %" PRIu32, format);
 	if (!histogram->keeps_stacks)
 		return fail(error, PFA_ERROR_ARGUMENT, "exports need a histogram with PFA_HISTOGRAM_STACKS");
