@@ -19,8 +19,8 @@ static void sort_by_insertion(struct keyed_index *items, size_t count)
 	}
 }
 
-/* A radix sort from the highest bit in which keys differ. It recurses once for each digit, and so eight deep at most.
- */
+/* A radix sort from the highest bit in which keys differ. */
+/* NOLINTNEXTLINE(misc-no-recursion): each level takes a digit, so there are at most eight. */
 void sort_by_key(struct keyed_index *items, struct keyed_index *spare, size_t count)
 {
 	uint64_t differing_bits = 0;

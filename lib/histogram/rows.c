@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "histogram/rows.h"
 
+#include "object/lines.h"
+
 #include <string.h>
 
 /* What a group or a row is looked up by. */
@@ -70,6 +72,7 @@ bool rows_hold_object(struct row_set *set, pfa_dso *dso)
 		return false;
 	}
 	held->dso = pfa_dso_get(dso);
+	lines_expect_object(dso);
 	return true;
 }
 

@@ -102,6 +102,12 @@ static const struct source_level *find_in_go_table(pfa_dso *dso, uint64_t addres
 	return position.count > 0 ? keep_levels(dso, &position) : NULL;
 }
 
+void lines_expect_object(const pfa_dso *dso)
+{
+	if (!dso->loaded && !dso->adopted)
+		preloads_start_debug_file(dso->preloads, &dso->build_id, dso->id);
+}
+
 bool lines_expect(const struct place *place)
 {
 	uint64_t address = place->offset;

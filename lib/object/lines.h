@@ -12,6 +12,12 @@ struct lines;
  */
 const struct source_level *lines_lookup(struct place *place);
 
+/*
+ * For an object that was hit. If lines will be wanted, a worker starts on the system's debug file for it, which is
+ * compressed and so slow to read. An object's own debug information is quick to read, and takes no memory until then.
+ */
+void lines_expect_object(const pfa_dso *dso);
+
 /* Lets a worker get ahead of lines_lookup(). False if that is no use for any place of this object. */
 bool lines_expect(const struct place *place);
 

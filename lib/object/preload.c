@@ -8,6 +8,7 @@
 #include "symtab/elf_symbols.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* A recording can list any number of objects, and a live session can meet any number. */
 enum { MOST_PRELOADS = 256 };
@@ -314,31 +315,6 @@ void preloads_expect_lines(struct preloads *preloads)
 		preloads->expects_lines = true;
 }
 
-void preloads_start_lines(struct preloads *preloads, const struct object_files *files, uint64_t object_id)
-{
-	if (!has_room(preloads) || !preloads->expects_lines)
-		return;
-	for (size_t i = 0; i < files->candidates.count; i++) {
-		const struct candidate *candidate = files->candidates.items[i];
-
-		if (!(candidate->provides & 1U << NEED_DEBUG_INFO))
-			continue;
-
-		const bool is_at_path = !candidate->image && candidate->descriptor < 0;
-		struct preload *preload =
-			is_at_path ? add_preload(preloads, PRELOAD_LINES, copy_string(NULL, candidate->public.path))
-				   : NULL;
-
-		if (preload) {
-			preload->object_id = object_id;
-			preload->reads_split_units = preloads->context->options.flags & PFA_CONTEXT_SPLIT_DWARF;
-			preload->is_submitted = true;
-			job_submit(preloads->context, &preload->job);
-		}
-		return;
-	}
-}
-
 static struct preload *lines_of_object(const struct preloads *preloads, uint64_t object_id)
 {
 	for (size_t i = 0; preloads && preloads->expects_lines && i < preloads->pending.count; i++) {
@@ -346,6 +322,49 @@ static struct preload *lines_of_object(const struct preloads *preloads, uint64_t
 			return preloads->pending.items[i];
 	}
 	return NULL;
+}
+
+/* Takes over `path`, which may be NULL. */
+static void start_lines_at(struct preloads *preloads, char *path, uint64_t object_id)
+{
+	struct preload *preload = add_preload(preloads, PRELOAD_LINES, path);
+
+	if (!preload)
+		return;
+	preload->object_id = object_id;
+	preload->reads_split_units = preloads->context->options.flags & PFA_CONTEXT_SPLIT_DWARF;
+	preload->is_submitted = true;
+	job_submit(preloads->context, &preload->job);
+}
+
+static bool lacks_lines(const struct preloads *preloads, uint64_t object_id)
+{
+	return has_room(preloads) && preloads->expects_lines && !lines_of_object(preloads, object_id);
+}
+
+void preloads_start_debug_file(struct preloads *preloads, const struct build_id *id, uint64_t object_id)
+{
+	char *path = id->size > 0 && lacks_lines(preloads, object_id) ? likely_debug_file(preloads->context, id) : NULL;
+
+	if (path && access(path, R_OK) == 0)
+		start_lines_at(preloads, path, object_id);
+	else
+		free(path);
+}
+
+void preloads_start_lines(struct preloads *preloads, const struct object_files *files, uint64_t object_id)
+{
+	if (!lacks_lines(preloads, object_id))
+		return;
+	for (size_t i = 0; i < files->candidates.count; i++) {
+		const struct candidate *candidate = files->candidates.items[i];
+
+		if (!(candidate->provides & 1U << NEED_DEBUG_INFO))
+			continue;
+		if (!candidate->image && candidate->descriptor < 0)
+			start_lines_at(preloads, copy_string(NULL, candidate->public.path), object_id);
+		return;
+	}
 }
 
 bool preloads_note_function(struct preloads *preloads, uint64_t object_id, uint64_t elf_address)

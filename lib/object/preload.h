@@ -29,6 +29,8 @@ void preloads_start_kallsyms(struct preloads *preloads);
 void preloads_expect_lines(struct preloads *preloads);
 /* If so, starts on those of an object whose names were just loaded. */
 void preloads_start_lines(struct preloads *preloads, const struct object_files *files, uint64_t object_id);
+/* The same before its names are loaded, if the system has a debug file for its build id. */
+void preloads_start_debug_file(struct preloads *preloads, const struct build_id *id, uint64_t object_id);
 /* Says that a function of that object was hit there, so that a worker can decode it. False if none will. */
 bool preloads_note_function(struct preloads *preloads, uint64_t object_id, uint64_t elf_address);
 
