@@ -36,8 +36,11 @@ static void find_eh_frame(struct elf_file *file, struct frame_table *table)
 		table->search_table = (struct cursor){0};
 }
 
-void frame_table_load(struct elf_file *file, bool is_eh_frame, struct frame_table *table)
+void frame_file_load(struct frame_file *frames, bool is_eh_frame)
 {
+	struct elf_file *file = &frames->file;
+	struct frame_table *table = &frames->table;
+
 	table->is_eh_frame = is_eh_frame;
 	table->address_size = gelf_getclass(file->elf) == ELFCLASS32 ? 4 : 8;
 	if (is_eh_frame)
@@ -49,4 +52,10 @@ void frame_table_load(struct elf_file *file, bool is_eh_frame, struct frame_tabl
 		outcome_add_trouble(&file->outcome, PFA_REASON_DAMAGED,
 				    "some of its call frame information is damaged");
 	elf_file_done_reading(file);
+}
+
+void frame_file_exit(struct frame_file *frames)
+{
+	frame_table_exit(&frames->table);
+	elf_file_close(&frames->file);
 }

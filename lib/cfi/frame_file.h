@@ -4,10 +4,15 @@
 
 #include "cfi/frame_table.h"
 
-/*
- * Fills in a zeroed table from a file's .eh_frame, or else from its .debug_frame. The file gives up its descriptor,
- * but owns the bytes and must outlive the table.
+/* A table with the file that owns its bytes. A zeroed one is empty. */
+struct frame_file {
+	struct elf_file file;
+	struct frame_table table;
+};
+
+/* Fills in the table from the open file's .eh_frame, or else from its .debug_frame. The file gives up its descriptor.
  */
-void frame_table_load(struct elf_file *file, bool is_eh_frame, struct frame_table *table);
+void frame_file_load(struct frame_file *frames, bool is_eh_frame);
+void frame_file_exit(struct frame_file *frames);
 
 #endif

@@ -7,10 +7,10 @@
 #include "files/open.h"
 #include "go/go_frames.h"
 #include "object/elf_object.h"
+#include "object/preload.h"
 
 struct call_frames {
-	struct frame_table eh_frame, debug_frame;
-	struct elf_file eh_frame_file, debug_frame_file; /* They own the sections, and have no descriptors. */
+	struct frame_file eh_frame, debug_frame;
 	bool debug_frame_tried;
 	struct code_layout layout;
 	struct rule_set rules;
@@ -18,12 +18,19 @@ struct call_frames {
 
 static const struct unwind_rule no_rule = {.kind = RULE_NONE}, not_code = {.kind = RULE_NOT_CODE};
 
-static void load_table(pfa_dso *dso, enum file_need need, struct elf_file *file, struct frame_table *table)
+static void load_table(pfa_dso *dso, enum file_need need, struct frame_file *frames)
 {
-	if (!dso_open_for(dso, need, file))
+	struct elf_file file;
+
+	if (!dso_open_for(dso, need, &file))
 		return;
-	frame_table_load(file, need == NEED_EH_FRAME, table);
-	files_report(&dso->files, file);
+	if (need == NEED_EH_FRAME && preloads_take_eh_frame(dso->preloads, file.candidate, frames)) {
+		files_close(&dso->files, &file);
+		return;
+	}
+	frames->file = file;
+	frame_file_load(frames, need == NEED_EH_FRAME);
+	files_report(&dso->files, &frames->file);
 }
 
 static struct call_frames *open_call_frames(pfa_dso *dso)
@@ -39,7 +46,7 @@ static struct call_frames *open_call_frames(pfa_dso *dso)
 		code_layout_read(&code, &dso->call_frames->layout);
 		files_close(&dso->files, &code);
 	}
-	load_table(dso, NEED_EH_FRAME, &dso->call_frames->eh_frame_file, &dso->call_frames->eh_frame);
+	load_table(dso, NEED_EH_FRAME, &dso->call_frames->eh_frame);
 	return dso->call_frames;
 }
 
@@ -67,9 +74,9 @@ static void find_without_eh_frame(pfa_dso *dso, uint64_t address, struct unwind_
 		return;
 	if (!frames->debug_frame_tried) {
 		frames->debug_frame_tried = true;
-		load_table(dso, NEED_DEBUG_FRAME, &frames->debug_frame_file, &frames->debug_frame);
+		load_table(dso, NEED_DEBUG_FRAME, &frames->debug_frame);
 	}
-	frame_table_find(&frames->debug_frame, address, row);
+	frame_table_find(&frames->debug_frame.table, address, row);
 }
 
 const struct unwind_rule *call_frames_not_code(struct place *place)
@@ -95,7 +102,7 @@ const struct unwind_rule *call_frames_find_rule(struct place *place)
 
 	struct unwind_row row = {0};
 
-	frame_table_find(&frames->eh_frame, address, &row);
+	frame_table_find(&frames->eh_frame.table, address, &row);
 	if (row.kind == RULE_NONE)
 		find_without_eh_frame(dso, address, &row);
 	if (row.kind == RULE_NONE)
@@ -121,17 +128,15 @@ void call_frames_lookup_soon(const struct place *place)
 	uint64_t address;
 
 	if (place->dso->call_frames && layout_locate_code(&place->dso->layout, place->offset, &address))
-		frame_table_find_soon(&place->dso->call_frames->eh_frame, address);
+		frame_table_find_soon(&place->dso->call_frames->eh_frame.table, address);
 }
 
 void call_frames_free(struct call_frames *frames)
 {
 	if (!frames)
 		return;
-	frame_table_exit(&frames->eh_frame);
-	frame_table_exit(&frames->debug_frame);
-	elf_file_close(&frames->eh_frame_file);
-	elf_file_close(&frames->debug_frame_file);
+	frame_file_exit(&frames->eh_frame);
+	frame_file_exit(&frames->debug_frame);
 	rule_set_exit(&frames->rules);
 	free(frames);
 }

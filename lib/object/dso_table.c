@@ -91,6 +91,11 @@ void dso_table_expect_kernel_names(struct dso_table *table)
 	preloads_start_kallsyms(table->preloads);
 }
 
+void dso_table_expect_unwinding(struct dso_table *table)
+{
+	preloads_expect_unwinding(table->preloads);
+}
+
 void dso_table_expect_lines(struct dso_table *table)
 {
 	preloads_expect_lines(table->preloads);

@@ -34,6 +34,9 @@ struct origin *dso_table_origin(const struct dso_table *table);
 /* A hint that lets a worker read the kernel's names before the first sample comes. */
 void dso_table_expect_kernel_names(struct dso_table *table);
 
+/* A hint that lets workers read unwind tables. */
+void dso_table_expect_unwinding(struct dso_table *table);
+
 /* A hint that lets workers read the debug information of objects as soon as those are hit. */
 void dso_table_expect_lines(struct dso_table *table);
 

@@ -21,7 +21,7 @@ struct addresses {
 	size_t count, capacity;
 };
 
-enum preload_kind { PRELOAD_NAMES, PRELOAD_KALLSYMS, PRELOAD_LINES };
+enum preload_kind { PRELOAD_NAMES, PRELOAD_KALLSYMS, PRELOAD_LINES, PRELOAD_EH_FRAME };
 
 struct preload {
 	struct job job;
@@ -40,6 +40,7 @@ struct preload {
 	struct preloaded_names names;
 	struct kallsyms list;
 	struct debug_file *debug;
+	struct frame_file frames;
 };
 
 struct preloads {
@@ -47,7 +48,7 @@ struct preloads {
 	const struct origin *origin;
 	ARRAY(struct preload *) pending;
 	size_t made;
-	bool has_unsubmitted, expects_lines;
+	bool has_unsubmitted, expects_lines, expects_unwinding;
 };
 
 bool file_version_is_of(const struct file_version *version, const struct candidate *candidate)
@@ -149,6 +150,17 @@ static void load_kallsyms(struct job *job)
 	outcome_clear(&outcome);
 }
 
+static void load_eh_frame(struct job *job)
+{
+	struct preload *preload = (struct preload *)job;
+	struct frame_file *frames = &preload->frames;
+
+	if (!open_elf(preload->path, &frames->file, &preload->version))
+		return;
+	frame_file_load(frames, true);
+	preload->is_usable = has_no_troubles(&frames->file.outcome);
+}
+
 static void free_addresses(struct addresses *addresses)
 {
 	if (addresses)
@@ -211,6 +223,7 @@ static void free_preload(struct preload *preload)
 	symbol_table_exit(&preload->names.table);
 	kallsyms_exit(&preload->list);
 	debug_file_free(preload->debug);
+	frame_file_exit(&preload->frames);
 	free_addresses(preload->noted);
 	free(preload->path);
 	free(preload->debug_path);
@@ -248,8 +261,10 @@ static bool has_room(const struct preloads *preloads)
 /* Takes over `path`, which may be NULL. Failed allocations are harmless here, and so do not mark the context. */
 static struct preload *add_preload(struct preloads *preloads, enum preload_kind kind, char *path)
 {
-	static void (*const loaders[])(struct job * job) = {
-		[PRELOAD_NAMES] = load_names, [PRELOAD_KALLSYMS] = load_kallsyms, [PRELOAD_LINES] = load_lines};
+	static void (*const loaders[])(struct job * job) = {[PRELOAD_NAMES] = load_names,
+							    [PRELOAD_KALLSYMS] = load_kallsyms,
+							    [PRELOAD_LINES] = load_lines,
+							    [PRELOAD_EH_FRAME] = load_eh_frame};
 	struct preload *preload = path ? allocate(NULL, sizeof *preload) : NULL;
 
 	if (!preload || !array_append(NULL, &preloads->pending, preload)) {
@@ -307,6 +322,19 @@ void preloads_start_names(struct preloads *preloads)
 	preloads->has_unsubmitted = false;
 	submit_all(preloads, PRELOAD_KALLSYMS);
 	submit_all(preloads, PRELOAD_NAMES);
+}
+
+void preloads_expect_unwinding(struct preloads *preloads)
+{
+	if (!preloads || preloads->expects_unwinding)
+		return;
+	preloads->expects_unwinding = true;
+	preloads_start_names(preloads);
+	for (size_t i = 0; i < preloads->pending.count && has_room(preloads); i++) {
+		if (preloads->pending.items[i]->kind == PRELOAD_NAMES)
+			add_preload(preloads, PRELOAD_EH_FRAME, copy_string(NULL, preloads->pending.items[i]->path));
+	}
+	submit_all(preloads, PRELOAD_EH_FRAME);
 }
 
 void preloads_expect_lines(struct preloads *preloads)
@@ -390,15 +418,14 @@ bool preloads_note_function(struct preloads *preloads, uint64_t object_id, uint6
 	return true;
 }
 
-/* Instead of waiting for a worker, does a job of the same kind that no worker has started on. */
+/* Instead of waiting for a worker, does a job that no worker has started on. Lines take long, so only for lines. */
 static void help_while_running(struct preloads *preloads, const struct preload *awaited)
 {
-	const enum preload_kind kind = awaited->kind == PRELOAD_LINES ? PRELOAD_LINES : PRELOAD_NAMES;
-
 	for (size_t i = 0; i < preloads->pending.count && awaited->job.state == JOB_RUNNING; i++) {
 		struct preload *other = preloads->pending.items[i];
 
-		if (other->kind == kind && other->job.state == JOB_QUEUED)
+		if ((other->kind == PRELOAD_LINES) == (awaited->kind == PRELOAD_LINES) &&
+		    other->kind != PRELOAD_KALLSYMS && other->job.state == JOB_QUEUED)
 			job_finish(preloads->context, &other->job);
 	}
 }
@@ -459,4 +486,16 @@ struct debug_file *preloads_take_lines(struct preloads *preloads, const struct c
 	preload->debug = NULL;
 	free_preload(preload);
 	return debug;
+}
+
+bool preloads_take_eh_frame(struct preloads *preloads, const struct candidate *candidate, struct frame_file *frames)
+{
+	struct preload *preload = take(preloads, PRELOAD_EH_FRAME, candidate);
+
+	if (!preload)
+		return false;
+	*frames = preload->frames;
+	preload->frames = (struct frame_file){0};
+	free_preload(preload);
+	return true;
 }

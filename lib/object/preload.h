@@ -2,6 +2,7 @@
 #ifndef PFA_OBJECT_PRELOAD_H
 #define PFA_OBJECT_PRELOAD_H
 
+#include "cfi/frame_file.h"
 #include "dwarf/line_index.h"
 #include "files/candidate.h"
 #include "symtab/kallsyms.h"
@@ -24,6 +25,9 @@ void preloads_note_listed(struct preloads *preloads, const char *path, const str
 void preloads_start_names(struct preloads *preloads);
 /* The same for the kernel alone, which takes long to print its list. */
 void preloads_start_kallsyms(struct preloads *preloads);
+
+/* Starts on the names and the unwind tables of those objects. */
+void preloads_expect_unwinding(struct preloads *preloads);
 
 /* Says that lines will be wanted for the objects that are hit. */
 void preloads_expect_lines(struct preloads *preloads);
@@ -61,6 +65,7 @@ void debug_file_free(struct debug_file *debug);
 /* These hand over what was loaded from the candidate's file, waiting if need be. False or NULL if nothing was. */
 bool preloads_take_names(struct preloads *preloads, const struct candidate *code, struct preloaded_names *names);
 bool preloads_take_kallsyms(struct preloads *preloads, const struct candidate *candidate, struct kallsyms *list);
+bool preloads_take_eh_frame(struct preloads *preloads, const struct candidate *candidate, struct frame_file *frames);
 struct debug_file *preloads_take_lines(struct preloads *preloads, const struct candidate *candidate);
 
 #endif

@@ -106,6 +106,8 @@ static bool compose(pfa_session *session, struct raw_stack *raw)
 	bool is_heeded = false;
 	uint64_t ring_top;
 
+	if (sample->user_stack_size > 0)
+		dso_table_expect_unwinding(session->machine.dsos);
 	raw->count = 0;
 	raw->end = sample->callchain ? PFA_STACK_CHAIN_ENDED : PFA_STACK_NOT_RECORDED;
 	/* After an exec, a chain can still be of the old program. */

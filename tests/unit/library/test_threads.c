@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Sessions on separate threads, and workers that load objects. ThreadSanitizer shows that they share nothing. */
 #include "base/workers.h"
+#include "object/call_frames.h"
+#include "session/session.h"
 #include "support/analysis.h"
 #include "support/objects.h"
 #include "support/sessions.h"
@@ -168,6 +170,7 @@ static struct copies open_copies(uint64_t workers)
 		copies.offsets[i] = sample->ip % MAP_SIZE;
 	}
 	name_at_offset(copies.objects[0], 0, 0);
+	dso_table_expect_unwinding(copies.session->machine.dsos);
 	return copies;
 }
 
@@ -231,6 +234,10 @@ static const char *describe_copies(const struct copies *copies)
 			line = format("%s %s:%u", line, frame->symbol ? pfa_symbol_name(frame->symbol) : "?",
 				      frame->line);
 		}
+
+		const struct unwind_rule *rule = place_unwind_rule(place_intern(dso, copies->offsets[i], 0));
+
+		line = format("%s, rule %u%+d", line, rule->kind, rule->cfa.offset);
 		for (size_t j = 0; (candidate = pfa_dso_candidate(dso, j)); j++)
 			line = format("%s\n  %s %u %u %s", line, candidate->path, candidate->uses, candidate->reason,
 				      candidate->detail);
@@ -265,7 +272,8 @@ START_TEST(workers_change_no_name_candidate_or_warning)
 	struct copies copies;
 
 	for (const char *digit = "01345"; *digit; digit++)
-		assert_contains(expected, format("copy%c (%d): inner:2 hidden:3", *digit, PFA_REASON_NO_SYMBOL));
+		assert_contains(expected, format("copy%c (%d): inner:2 hidden:3, rule %d", *digit, PFA_REASON_NO_SYMBOL,
+						 RULE_EXACT));
 	assert_contains(expected, "schedule:0");
 	for (uint64_t workers = 1; workers <= 4; workers++) {
 		copies = open_copies(workers);

@@ -160,23 +160,21 @@ START_TEST(a_stripped_program_reads_as_its_dwarf_does)
 	shell("GOFLAGS= go build -o full main.go");
 
 	pfa_dso *full = open_object("full", DEFAULTS);
-	struct frame_table frames = {0};
-	struct elf_file file;
+	struct frame_file frames = {0};
 
-	ck_assert(dso_open_for(full, NEED_DEBUG_FRAME, &file));
-	frame_table_load(&file, false, &frames);
+	ck_assert(dso_open_for(full, NEED_DEBUG_FRAME, &frames.file));
+	frame_file_load(&frames, false);
 	ck_assert_int_eq(rule_at(full, address_in_file("full", "runtime.mcall") + 8)->kind, RULE_NONE);
 	for (size_t i = 0; i < LENGTH_OF(strippers); i++) {
 		shell("rm -f stripped && %s full -o stripped", strippers[i]);
 
 		pfa_dso *stripped = open_object("stripped", DEFAULTS);
 
-		compare_function(full, &frames, stripped, "main.spin");
-		compare_function(full, &frames, stripped, "runtime.printlock");
+		compare_function(full, &frames.table, stripped, "main.spin");
+		compare_function(full, &frames.table, stripped, "runtime.printlock");
 		pfa_dso_put(stripped);
 	}
-	frame_table_exit(&frames);
-	elf_file_close(&file);
+	frame_file_exit(&frames);
 	pfa_dso_put(full);
 }
 END_TEST

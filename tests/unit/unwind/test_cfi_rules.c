@@ -108,14 +108,15 @@ START_TEST(every_row_is_libdws)
 	const char *path = shell("%s -print-file-name=%s | tr -d '\\n'", libraries[_i].compiler, libraries[_i].library);
 	size_t size, rows = 0;
 	const uint8_t *bytes = read_file(path, &size);
-	struct frame_table table = {0};
-	struct elf_file file, reference;
+	struct frame_file frames = {0};
+	struct elf_file reference;
 	GElf_Ehdr header;
 
-	ck_assert_ptr_null(elf_file_begin(&file, (struct input){.descriptor = -1, .bytes = bytes, .size = size}));
-	ck_assert_ptr_null(elf_file_begin(&reference, file.input));
-	ck_assert_ptr_nonnull(gelf_getehdr(file.elf, &header));
-	frame_table_load(&file, true, &table);
+	ck_assert_ptr_null(
+		elf_file_begin(&frames.file, (struct input){.descriptor = -1, .bytes = bytes, .size = size}));
+	ck_assert_ptr_null(elf_file_begin(&reference, frames.file.input));
+	ck_assert_ptr_nonnull(gelf_getehdr(frames.file.elf, &header));
+	frame_file_load(&frames, true);
 
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(reference.elf);
 	const struct span code = code_span(&reference);
@@ -126,22 +127,21 @@ START_TEST(every_row_is_libdws)
 
 		end = address + 1;
 		if (dwarf_cfi_addrframe(cfi, address, &frame) != 0) {
-			frame_table_find(&table, address, &row);
+			frame_table_find(&frames.table, address, &row);
 			if (row.kind != RULE_NONE)
 				ck_abort_msg("only we have a rule at %#jx", (uintmax_t)address);
 			continue;
 		}
 		dwarf_frame_info(frame, NULL, &end, NULL);
-		compare_row(&table, frame, address, header.e_machine);
-		compare_row(&table, frame, end - 1, header.e_machine);
+		compare_row(&frames.table, frame, address, header.e_machine);
+		compare_row(&frames.table, frame, end - 1, header.e_machine);
 		free(frame);
 		rows++;
 	}
 	ck_assert_uint_gt(rows, 10000);
 	dwarf_cfi_end(cfi);
-	frame_table_exit(&table);
+	frame_file_exit(&frames);
 	elf_file_close(&reference);
-	elf_file_close(&file);
 }
 END_TEST
 
