@@ -12,11 +12,6 @@ struct fingerprint {
 	uint64_t hash, check;
 };
 
-ALWAYS_INLINE uint64_t rotate_left(uint64_t word, unsigned bits)
-{
-	return word << bits | word >> (64 - bits);
-}
-
 /* A product's best bits are its highest. They end up as the lowest, which choose the slot. */
 ALWAYS_INLINE struct fingerprint fingerprint_extend(struct fingerprint print, uint64_t word)
 {

@@ -35,6 +35,17 @@ ALWAYS_INLINE uint64_t hash_number(uint64_t number)
 	return mix_bits(number ^ (uintptr_t)&hash_seed);
 }
 
+ALWAYS_INLINE uint64_t rotate_left(uint64_t word, unsigned bits)
+{
+	return word << bits | word >> (64 - bits);
+}
+
+/* One to one too, and cheaper. It needs no seed, as the loader has randomised the address. */
+ALWAYS_INLINE uint64_t hash_pointer(const void *pointer)
+{
+	return rotate_left((uintptr_t)pointer * UINT64_C(0x9e3779b97f4a7c15), 24);
+}
+
 ALWAYS_INLINE uint64_t hash_pair(uint64_t first, uint64_t second)
 {
 	return hash_number(hash_number(first) + second);
@@ -42,7 +53,7 @@ ALWAYS_INLINE uint64_t hash_pair(uint64_t first, uint64_t second)
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 
-/* `matches` is NULL for tables keyed by hash_number(). */
+/* `matches` is NULL for tables keyed by hash_number() or hash_pointer(). */
 ALWAYS_INLINE void *table_find(const struct table *table, uint64_t hash,
 			       bool (*matches)(const void *item, const void *key), const void *key)
 {

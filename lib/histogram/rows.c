@@ -205,7 +205,7 @@ struct row *rows_remember_own(struct row_set *set, struct group *group, struct p
 		&(struct key_input){.place = place, .level = levels ? levels + inlined_depth(levels) : NULL});
 
 	if (row && hold_place(set, place))
-		table_insert_sparse(set->context, &group->own_rows, hash_number((uintptr_t)place), row);
+		table_insert_sparse(set->context, &group->own_rows, hash_pointer(place), row);
 	return row;
 }
 
@@ -225,7 +225,7 @@ struct row *const *rows_remember_inlined(struct row_set *set, struct group *grou
 			return NULL;
 	}
 	if (rows && hold_place(set, place))
-		table_insert(set->context, &group->inlined_rows, hash_number((uintptr_t)place), rows);
+		table_insert(set->context, &group->inlined_rows, hash_pointer(place), rows);
 	return rows;
 }
 

@@ -102,13 +102,13 @@ struct row *const *rows_remember_inlined(struct row_set *set, struct group *grou
 
 ALWAYS_INLINE void rows_prefetch_own(const struct group *group, const struct place *place)
 {
-	table_prefetch(&group->own_rows, hash_number((uintptr_t)place));
+	table_prefetch(&group->own_rows, hash_pointer(place));
 }
 
 /* The row of the samples at a place, which may be NULL. */
 ALWAYS_INLINE struct row *rows_own(struct row_set *set, struct group *group, struct place *place)
 {
-	struct row *row = table_find_number(&group->own_rows, (uintptr_t)place);
+	struct row *row = table_find(&group->own_rows, hash_pointer(place), NULL, NULL);
 
 	return LIKELY(row) ? row : rows_remember_own(set, group, place);
 }
@@ -116,7 +116,7 @@ ALWAYS_INLINE struct row *rows_own(struct row_set *set, struct group *group, str
 /* With `inlines`, the rows of a place's function and of those inlined there, outermost first, up to a NULL. */
 ALWAYS_INLINE struct row *const *rows_inlined(struct row_set *set, struct group *group, struct place *place)
 {
-	struct row *const *rows = table_find_number(&group->inlined_rows, (uintptr_t)place);
+	struct row *const *rows = table_find(&group->inlined_rows, hash_pointer(place), NULL, NULL);
 
 	return LIKELY(rows) ? rows : rows_remember_inlined(set, group, place);
 }
