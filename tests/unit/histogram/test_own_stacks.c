@@ -104,6 +104,7 @@ START_TEST(files_of_another_mount_namespace_outlast_their_process)
 
 	shell_status(&status, "unshare -m true 2>&1");
 	skip_unless(status == 0, "namespaces are not allowed");
+	skip_unless(!is_emulated(), "qemu shows the emulated maps of a process only to itself");
 	shell("mkdir inside");
 	ck_assert_int_eq(pipe(ready), 0);
 
