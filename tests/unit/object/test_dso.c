@@ -227,7 +227,7 @@ START_TEST(a_file_that_cannot_be_used_says_why)
 		{"absent", "no program or library found", PFA_ERROR_NOT_FOUND},
 		{"fifo", "not a regular file", PFA_ERROR_IO},
 		{"folder", "not a regular file", PFA_ERROR_IO},
-		{"loop", "symbolic links", PFA_ERROR_IO},
+		{"loop", "ymbolic link", PFA_ERROR_IO}, /* What glibc's and musl's messages share. */
 		{"empty", "not an ELF file", PFA_ERROR_FORMAT},
 		{"program.c", "not an ELF file", PFA_ERROR_FORMAT},
 		{"cut", "section headers are missing", PFA_ERROR_FORMAT},

@@ -5,4 +5,4 @@ unit_tests += {
   'read_ahead': files('test_read_ahead.c'),
   'sources': files('test_sources.c'),
 }
-test_link_args += {'read_ahead': '-Wl,--wrap=pread64'}
+test_link_args += {'read_ahead': '-Wl,--wrap=pread64,--wrap=pread'}

@@ -3,6 +3,7 @@
 #include "support/sessions.h"
 #include "support/specimen.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -144,7 +145,7 @@ START_TEST(running_out_of_descriptors_is_told)
 
 	setrlimit(RLIMIT_NOFILE, &usual);
 	ck_assert(opening == PFA_ERROR_LIMIT && naming == PFA_OK && frame->reason == PFA_REASON_UNREADABLE);
-	ck_assert_str_eq(error.message, "perf.data: Too many open files");
+	ck_assert_str_eq(error.message, format("perf.data: %s", strerror(EMFILE)));
 	ck_assert_ptr_nonnull(find_warning(pfa_session_context(session), PFA_WARNING_FILE));
 	pfa_session_put(session);
 }

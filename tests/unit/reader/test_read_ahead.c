@@ -136,17 +136,25 @@ END_TEST
 /* The test is linked so that the library's reads come here. Those of workers are as slow as from a disk. */
 static atomic_int workers_reading;
 
-ssize_t __real_pread64(int descriptor, void *buffer, size_t size, off_t offset);
-ssize_t __wrap_pread64(int descriptor, void *buffer, size_t size, off_t offset);
+#ifdef __GLIBC__
+#define REAL_PREAD __real_pread64
+#define WRAPPED_PREAD __wrap_pread64
+#else
+#define REAL_PREAD __real_pread
+#define WRAPPED_PREAD __wrap_pread
+#endif
 
-ssize_t __wrap_pread64(int descriptor, void *buffer, size_t size, off_t offset)
+ssize_t REAL_PREAD(int descriptor, void *buffer, size_t size, off_t offset);
+ssize_t WRAPPED_PREAD(int descriptor, void *buffer, size_t size, off_t offset);
+
+ssize_t WRAPPED_PREAD(int descriptor, void *buffer, size_t size, off_t offset)
 {
 	if (gettid() != getpid()) {
 		workers_reading++;
 		usleep(3000);
 		workers_reading--;
 	}
-	return __real_pread64(descriptor, buffer, size, offset);
+	return REAL_PREAD(descriptor, buffer, size, offset);
 }
 
 /* The child puts the session, with or without reading the rest first. */
