@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define CHILDREN PFA_HISTOGRAM_CHILDREN
@@ -133,13 +134,11 @@ static void add_named_event(struct recorder *recorder, const char *name)
 static void start_in_library(struct recorder *recorder, const char *library, const char *names)
 {
 	const char *source = ".text\n.balign 4096\nfirst:\n";
+	char symbol[256];
 
-	for (const char *name = names; *name; name += strspn(name, " ")) {
-		const char *symbol = format("%.*s", (int)(strchrnul(name, ' ') - name), name);
-
+	for (int length; sscanf(names, "%255s%n", symbol, &length) == 1; names += length) {
 		source = format("%s.globl %s\n.type %s,%%function\n%s: .skip 256\n.size %s,256\n", source, symbol,
 				symbol, symbol, symbol);
-		name += strlen(symbol);
 	}
 	write_text("library.s", source);
 	shell("cc -shared -nostdlib library.s -o %s", library);
