@@ -280,8 +280,9 @@ START_TEST(perf_gives_the_same_rows)
 	skip_without_programs();
 	skip_without_perf_events();
 	skip_without_program("perf");
+	/* With build ids in its maps, which is now the default, perf notes no first and last time for percentages. */
 	shell("cc -O0 \"$SOURCE_ROOT/examples/workload.c\" -o workload && perf record -q --no-buildid-cache "
-	      "--no-bpf-event --timestamp-boundary --sample-cpu -g -e '{cpu-clock:u,task-clock:u}' ./workload 5 "
+	      "--no-bpf-event --no-buildid-mmap --sample-cpu -g -e '{cpu-clock:u,task-clock:u}' ./workload 5 "
 	      ">/dev/null");
 	for (size_t i = 0; i < LENGTH_OF(cases); i++) {
 		const char *options =
