@@ -221,7 +221,7 @@ static void write_samples(struct profile *profile, size_t table)
 
 		/* Callers repeat, but a sampled address is seldom in the processor's cache. */
 		if (later.site_count > 0)
-			__builtin_prefetch(&profile->location_ids[later.sites[0]]);
+			prefetch(&profile->location_ids[later.sites[0]]);
 		write_sample(profile, table, histogram_stack(histogram, table, i));
 	}
 }

@@ -146,15 +146,15 @@ static void sort_range(const struct path_sort *sort, struct path_range range)
 
 	/* The paths lie all over memory. Asking for them first lets the waits overlap. */
 	for (size_t i = 0; i < MIN(range.count, PATHS_AHEAD); i++)
-		__builtin_prefetch(sort->paths[items[i].index].steps + range.depth);
+		prefetch(sort->paths[items[i].index].steps + range.depth);
 	for (size_t i = 0; i < range.count; i++) {
 		const struct call_path *path = &sort->paths[items[i].index];
 		uint64_t key = 0;
 
 		if (i + 2 * (size_t)PATHS_AHEAD < range.count)
-			__builtin_prefetch(&sort->paths[items[i + 2 * (size_t)PATHS_AHEAD].index]);
+			prefetch(&sort->paths[items[i + 2 * (size_t)PATHS_AHEAD].index]);
 		if (i + PATHS_AHEAD < range.count)
-			__builtin_prefetch(sort->paths[items[i + PATHS_AHEAD].index].steps + range.depth);
+			prefetch(sort->paths[items[i + PATHS_AHEAD].index].steps + range.depth);
 		for (uint32_t depth = range.depth; depth < range.depth + sort->steps_in_key; depth++)
 			key = key << sort->step_bits | (depth < path->length ? path->steps[depth] + 1 : 0);
 		items[i].key = key;

@@ -74,9 +74,9 @@ static inline uint32_t call_paths_shared(const struct call_paths *paths, size_t 
 	if (index + PATHS_AHEAD < paths->count) {
 		const struct call_path *later = &path[PATHS_AHEAD];
 
-		__builtin_prefetch(later->steps);
-		__builtin_prefetch(later->steps + later->length / 2);
-		__builtin_prefetch(later->steps + later->length - 1);
+		prefetch(later->steps);
+		prefetch(later->steps + later->length / 2);
+		prefetch(later->steps + later->length - 1);
 	}
 	while (shared < comparable && path->steps[shared] == path[-1].steps[shared])
 		shared++;

@@ -136,7 +136,7 @@ struct site_order histogram_order_sites(const pfa_histogram *histogram, const bo
 
 	for (uint32_t site = 0; items && order.sites && site < site_count; site++) {
 		if (site + SITES_AHEAD < site_count)
-			__builtin_prefetch(sites[site + SITES_AHEAD].place);
+			prefetch(sites[site + SITES_AHEAD].place);
 		if (!is_wanted || is_wanted[site])
 			items[order.count++] = (struct keyed_index){position_in_code(sites[site].place), site};
 	}
@@ -158,11 +158,11 @@ const struct frame_list *histogram_resolve_in_order(pfa_histogram *histogram, st
 	if (position + 2 * (size_t)SITES_AHEAD < order.count) {
 		const struct place *place = sites[order.sites[position + SITES_AHEAD]].place;
 
-		__builtin_prefetch(&sites[order.sites[position + 2 * (size_t)SITES_AHEAD]]);
+		prefetch(&sites[order.sites[position + 2 * (size_t)SITES_AHEAD]]);
 		/* Most places lie across two cache lines. */
 		if (place) {
-			__builtin_prefetch(place);
-			__builtin_prefetch((const char *)(place + 1) - 1);
+			prefetch(place);
+			prefetch((const char *)(place + 1) - 1);
 		}
 	}
 	resolve_site(histogram, order.sites[position], flags);
