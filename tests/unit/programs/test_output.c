@@ -37,7 +37,7 @@ START_TEST(a_failure_keeps_the_old_file)
 	assert_old();
 
 	/* A record shorter than its header is damage. What came before it may go into a new file. */
-	shell("printf '\\11\\0\\0\\0\\0\\0\\1\\0' >>pipe.data");
+	shell("printf '\\11\\0\\0\\0\\0\\0\\0\\0' >>pipe.data");
 	assert_outcome(format("%s -i pipe.data -o out/old", writers[_i]), 1, "out/old is left as it was");
 	assert_old();
 	assert_outcome(format("%s -i pipe.data -o out/new", writers[_i]), 1, "offset");

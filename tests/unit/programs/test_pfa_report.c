@@ -273,8 +273,9 @@ START_TEST(perf_gives_the_same_rows)
 		OWN_CODE "--no-group -F sample,sym -g none --time 25%/2",
 		"--group --hierarchy -n -g none --percent-limit 15",
 		OWN_CODE "--no-group -s sym -n -g folded,0,count --max-stack 2",
-		/* The outermost frame is in libc. */
-		OWN_CODE "--no-group -s sym -n -g folded,0,period -G | sed -E 's/^([0-9]+) [^;]*;/\\1 /'",
+		/* The frames outside main are in libc. */
+		OWN_CODE "--no-group -s sym -n -g folded,0,period -G | "
+			 "sed -E 's/^([0-9]+) (.*;main|[^;]*;)/\\1 /'",
 	};
 
 	skip_without_programs();
