@@ -64,6 +64,16 @@ static void describe_by_instructions(struct place *place, uint64_t address, stru
 	known_code_describe(&dso->call_frames->layout, &site, row);
 }
 
+/* The kernel fixes the layout of a signal frame, and the rules in qemu-i386's vDSO are a word off. */
+static void prefer_known_trampoline(struct place *place, uint64_t address, struct unwind_row *row)
+{
+	struct unwind_row known = {0};
+
+	describe_by_instructions(place, address, &known);
+	if (known.kind == RULE_SIGNAL_FRAME)
+		*row = known;
+}
+
 /* Go's .debug_frame is made from the same frame sizes as its own table, but leads astray where stacks are switched. */
 static void find_without_eh_frame(pfa_dso *dso, uint64_t address, struct unwind_row *row)
 {
@@ -107,6 +117,8 @@ const struct unwind_rule *call_frames_find_rule(struct place *place)
 		find_without_eh_frame(dso, address, &row);
 	if (row.kind == RULE_NONE)
 		describe_by_instructions(place, address, &row);
+	else if (row.kind == RULE_SIGNAL_FRAME && frames->layout.machine == EM_386)
+		prefer_known_trampoline(place, address, &row);
 	else
 		known_code_correct(&frames->layout, &row);
 
