@@ -8,24 +8,12 @@
  * A sample costs a chain of reads that miss the processor's cache: its row's slot, its row, its stack's slot and its
  * stack. Samples are therefore counted in batches, one step at a time, so that those waits overlap.
  */
-struct batched_sample {
-	struct group *group;
-	struct place *place;
-	struct row *row; /* NULL for the row of `place`. */
-	struct weight weight;
-};
 
-/* A batch holds no reference, so it must be counted before anything can sweep the session. */
-struct batch {
-	size_t count;
-	struct batched_sample samples[LARGEST_BATCH];
-	/* Stack i lies from bounds[i] up to bounds[i + 1] in histogram->batch_frames. Its places are interned. */
-	size_t bounds[LARGEST_BATCH + 1];
-};
-
-ALWAYS_INLINE void batch_start(pfa_histogram *histogram, struct batch *batch)
+/* Empties the histogram's batch, and lends it. */
+ALWAYS_INLINE struct batch *batch_start(pfa_histogram *histogram)
 {
-	batch->count = batch->bounds[0] = histogram->batch_frames.count = 0;
+	histogram->batch.count = histogram->batch_frames.count = 0;
+	return &histogram->batch;
 }
 
 /* Describes sample `index`, whose address has the interned `place` at the histogram's `sample_precision`. */

@@ -86,15 +86,15 @@ ALWAYS_INLINE void batch_sample(pfa_histogram *histogram, struct batch *batch, c
 
 pfa_status pfa_histogram_add(pfa_histogram *histogram, const pfa_sample *sample, pfa_error *error)
 {
-	struct batch batch;
-
 	if (UNLIKELY(!histogram || !sample))
 		return fail_null(error);
 	if (UNLIKELY(sample->session->context != histogram->context))
 		return fail(error, PFA_ERROR_ARGUMENT, "the sample is of another session than the histogram");
-	batch_start(histogram, &batch);
-	batch_sample(histogram, &batch, sample);
-	batch_count(histogram, &batch);
+
+	struct batch *batch = batch_start(histogram);
+
+	batch_sample(histogram, batch, sample);
+	batch_count(histogram, batch);
 	return context_status(histogram->context, error);
 }
 
@@ -123,26 +123,25 @@ static NEVER_INLINE void batch_plain_samples(pfa_histogram *histogram, struct ba
 	const enum precision of_samples = histogram->sample_precision;
 	const enum precision finest = histogram_uses_stacks(histogram) ? histogram->stack_precision : of_samples;
 	struct place *leaves[LARGEST_BATCH];
-	struct plain_run run;
+	const struct plain_run *run = session_pull_plain(session);
 
-	session_pull_plain(session, &run);
-	resolve_cached_batch(&session->sampled_places, run.addresses, run.count, finest, leaves);
-	for (size_t i = 0; i < run.count; i++) {
-		struct group *group = group_of_plain(histogram, session, &run.samples[i]);
+	resolve_cached_batch(&session->sampled_places, run->addresses, run->count, finest, leaves);
+	for (size_t i = 0; i < run->count; i++) {
+		struct group *group = group_of_plain(histogram, session, &run->samples[i]);
 		struct place *place = of_samples == BY_NOTHING ? NULL : leaves[i];
 
 		if (UNLIKELY(!group))
 			return;
 		if (of_samples != finest && place)
 			place = place_of_function(place);
-		count_square(histogram, group, run.samples[i].period);
-		batch_set(histogram, batch, i, group, place, run.addresses[i].address,
-			  (struct weight){1, run.samples[i].period});
+		count_square(histogram, group, run->samples[i].period);
+		batch_set(histogram, batch, i, group, place, run->addresses[i].address,
+			  (struct weight){1, run->samples[i].period});
 	}
-	batch->count = run.count;
+	batch->count = run->count;
 	histogram->batch_frames.by_function = finest == BY_FUNCTION;
 	if (histogram_uses_stacks(histogram))
-		plain_run_append_stacks(session, &run, leaves, &histogram->batch_frames, batch->bounds);
+		plain_run_append_stacks(session, leaves, &histogram->batch_frames, batch->bounds);
 }
 
 /* PFA_OK after a batch of samples, else the status of the pull that gave none. */
@@ -153,20 +152,19 @@ static pfa_status add_batch(pfa_histogram *histogram, pfa_session *session, pfa_
 	const bool takes_plain = takes_plain_samples(histogram);
 	pfa_status status = PFA_OK;
 	const pfa_sample *sample;
-	struct batch batch;
+	struct batch *batch = batch_start(histogram);
 
-	batch_start(histogram, &batch);
 	if (takes_plain && knows_all_events(histogram, session) && !histogram->context->exhausted)
-		batch_plain_samples(histogram, &batch, session);
-	for (size_t left = batch.count > 0 ? 0 : most_pulls; left > 0 && histogram->batch_frames.count < BATCH_FRAMES;
+		batch_plain_samples(histogram, batch, session);
+	for (size_t left = batch->count > 0 ? 0 : most_pulls; left > 0 && histogram->batch_frames.count < BATCH_FRAMES;
 	     left--) {
 		if ((status = pfa_session_next_sample(session, &sample, error)) != PFA_OK)
 			break;
-		batch_sample(histogram, &batch, sample);
+		batch_sample(histogram, batch, sample);
 		if (takes_plain && sample_is_of_plain_event(sample))
 			break;
 	}
-	batch_count(histogram, &batch);
+	batch_count(histogram, batch);
 	return histogram->context->exhausted ? fail_memory(error) : status;
 }
 

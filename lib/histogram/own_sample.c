@@ -86,9 +86,8 @@ static void count_own(pfa_histogram *histogram, uint32_t table, const pfa_own_sa
 	const struct raw_frame *frames = stack_frames(own->stack, &count);
 	struct group *group = group_of_own(histogram, table, own);
 	struct place *leaf = count > 0 ? own_place(histogram, frames[0].place, histogram->sample_precision) : NULL;
-	struct batch batch;
+	struct batch *batch = batch_start(histogram);
 
-	batch_start(histogram, &batch);
 	if (!group || !array_reserve(histogram->context, &histogram->batch_frames, count + 1))
 		return;
 
@@ -103,9 +102,9 @@ static void count_own(pfa_histogram *histogram, uint32_t table, const pfa_own_sa
 	/* The samples that make up the weight are taken to be equal. */
 	histogram->tables.items[table]->period_squares +=
 		(double)weight.period * (double)weight.period / (double)weight.samples;
-	batch_set(histogram, &batch, 0, group, leaf, count > 0 ? frames[0].address : 0, weight);
-	batch.bounds[++batch.count] = MAX(count, 1);
-	batch_count(histogram, &batch);
+	batch_set(histogram, batch, 0, group, leaf, count > 0 ? frames[0].address : 0, weight);
+	batch->bounds[++batch->count] = MAX(count, 1);
+	batch_count(histogram, batch);
 }
 
 static pfa_status find_table(pfa_histogram *histogram, const char *name, uint32_t *table, pfa_error *error)

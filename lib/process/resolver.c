@@ -122,7 +122,7 @@ ALWAYS_INLINE size_t find_cached(struct place_cache *cache, const struct timed_a
 void resolve_cached_batch(struct place_cache *cache, const struct timed_address *addresses, size_t count,
 			  enum precision precision, struct place **places)
 {
-	struct lookup lookups[LARGEST_BATCH];
+	struct lookup *const lookups = cache->lookups;
 	uint8_t missed[LARGEST_BATCH];
 
 	if (precision == BY_NOTHING) {

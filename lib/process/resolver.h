@@ -58,6 +58,7 @@ struct place_cache {
 		uint64_t key;
 		struct place *place;
 	} entries[1 << PLACE_CACHE_BITS];
+	struct lookup lookups[LARGEST_BATCH]; /* For resolve_cached_batch(). The demangler needs most of the stack. */
 };
 
 /* An address plus this is its key. It is seeded, so keys of different maps meet once in 2^64, whatever the input. */

@@ -2,7 +2,7 @@
 #ifndef PFA_SESSION_LOOK_AHEAD_H
 #define PFA_SESSION_LOOK_AHEAD_H
 
-#include "unwind/unwind.h"
+#include "unwind/lanes.h"
 
 /*
  * The sampled addresses of the next few records, resolved as one batch when the first of them is asked for. Each is
@@ -30,6 +30,7 @@ struct unwind_ahead {
 	size_t reach;	     /* It shrinks for a caller who asks about few samples. */
 	uint64_t salts[MOST_UNWIND_TASKS];
 	struct unwind_task tasks[MOST_UNWIND_TASKS];
+	struct lane lanes[LANES];
 };
 
 #endif

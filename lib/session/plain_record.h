@@ -4,6 +4,7 @@
 
 #include "format/sample_layout.h"
 #include "process/machine.h"
+#include "stack/chain.h"
 
 /*
  * Most samples have only fixed fields and perhaps a chain, in this machine's byte order, and change nothing in the
@@ -81,5 +82,25 @@ ALWAYS_INLINE pfa_thread *plain_record_thread(struct machine *machine, const str
 
 	return LIKELY(thread && !thread->process->maps_before_exec) ? thread : NULL;
 }
+
+/*
+ * A run of plain samples sees the same threads and maps throughout, so it can be taken at once, without filling in a
+ * pfa_sample for each. All that is here is lent until the next pull.
+ */
+struct plain_sample {
+	const struct record *record;
+	const struct event *event;
+	pfa_thread *thread;
+	uint64_t period;
+};
+
+struct plain_run {
+	size_t count;
+	struct plain_sample samples[LARGEST_BATCH];
+	struct timed_address addresses[LARGEST_BATCH]; /* The sampled address of each. */
+	/* Filled in only for their stacks. A sample without a chain gets one of a marker and its own address. */
+	struct chain chains[LARGEST_BATCH];
+	uint64_t stand_ins[LARGEST_BATCH][2];
+};
 
 #endif

@@ -42,8 +42,9 @@ ALWAYS_INLINE const struct record *take_samples(pfa_session *session, const stru
 	return record;
 }
 
-void session_pull_plain(pfa_session *session, struct plain_run *run)
+const struct plain_run *session_pull_plain(pfa_session *session)
 {
+	struct plain_run *run = &session->plain_run;
 	const pfa_environment *environment = &session->environment;
 	size_t available;
 	const struct record *record = reader_ahead(&session->reader, &available);
@@ -52,7 +53,7 @@ void session_pull_plain(pfa_session *session, struct plain_run *run)
 	run->count = 0;
 	if (session->has_backlog || session->failure.code != PFA_OK || environment->swapped ||
 	    !environment->events_can_be_told_apart)
-		return;
+		return run;
 	while (record < end && record->type == PERF_RECORD_SAMPLE) {
 		struct event *event = record_event(environment, record);
 
@@ -71,6 +72,7 @@ void session_pull_plain(pfa_session *session, struct plain_run *run)
 	reader_skip(&session->reader, run->count);
 	session->statistics.records += run->count;
 	session->statistics.samples += run->count;
+	return run;
 }
 
 const pfa_sample *plain_sample_decode(pfa_session *session, const struct plain_sample *plain)
@@ -80,18 +82,17 @@ const pfa_sample *plain_sample_decode(pfa_session *session, const struct plain_s
 	return &session->sample.public;
 }
 
-void plain_run_append_stacks(pfa_session *session, const struct plain_run *run, struct place *const *leaves,
-			     struct raw_stack *raw, size_t bounds[LARGEST_BATCH + 1])
+void plain_run_append_stacks(pfa_session *session, struct place *const *leaves, struct raw_stack *raw,
+			     size_t bounds[LARGEST_BATCH + 1])
 {
 	pfa_maps *const kernel_maps = session->machine.kernel_maps;
-	struct chain chains[LARGEST_BATCH];
-	uint64_t stand_ins[LARGEST_BATCH][2];
+	struct plain_run *run = &session->plain_run;
 
 	for (size_t i = 0; i < run->count; i++) {
 		const struct plain_sample *sample = &run->samples[i];
 		const struct timed_address *sampled = &run->addresses[i];
 		const bool in_kernel = sampled->maps == kernel_maps;
-		struct chain *chain = &chains[i];
+		struct chain *chain = &run->chains[i];
 
 		*chain = (struct chain){NULL, 0, kernel_maps, sample->thread->process, sampled->time, leaves[i]};
 		if (LIKELY(sample->event->public.sample_type & PERF_SAMPLE_CALLCHAIN)) {
@@ -106,11 +107,10 @@ void plain_run_append_stacks(pfa_session *session, const struct plain_run *run, 
 			chain->leaf = NULL;
 			continue;
 		}
-		/* A sample without a chain has a stack of its own address. */
-		stand_ins[i][0] = in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-		stand_ins[i][1] = sampled->address;
-		chain->words = stand_ins[i];
+		run->stand_ins[i][0] = in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+		run->stand_ins[i][1] = sampled->address;
+		chain->words = run->stand_ins[i];
 		chain->length = 2;
 	}
-	chains_append(session->stacks, chains, run->count, session->raw_stack.limit, raw, bounds);
+	chains_append(session->stacks, run->chains, run->count, session->raw_stack.limit, raw, bounds);
 }

@@ -137,7 +137,7 @@ static void unwind_ahead(pfa_session *session)
 		else
 			break;
 	}
-	unwind_stacks(session->stacks, ahead->tasks, ahead->count);
+	unwind_stacks(session->stacks, ahead->tasks, ahead->count, ahead->lanes);
 }
 
 /* Lends the current sample's user stack. The sample is that of the last record, and has these maps. */

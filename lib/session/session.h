@@ -48,6 +48,7 @@ struct pfa_session {
 	ARRAY(uint64_t) user_part, merged_chain;
 	struct off_cpu off_cpu;
 
+	struct plain_run plain_run;
 	struct look_ahead look_ahead;
 	struct unwind_ahead unwind_ahead;
 	struct place leaf; /* Of a sample that the look-ahead did not foresee. */

@@ -4,17 +4,9 @@
  * where the next is. So several walks take turns, and between its turns each has those three fetched, one at a time.
  * Those fetches are hints, and change no result.
  */
+#include "unwind/lanes.h"
+
 #include "object/call_frames.h"
-#include "unwind/walk.h"
-
-enum { LANES = 15 };
-
-struct lane {
-	struct walk walk;
-	struct raw_stack *raw;
-	const uint8_t *return_slot; /* NULL unless the next step takes the fast path. */
-	uint64_t call;
-};
 
 ALWAYS_INLINE void fetch_saved_registers(struct lane *lane)
 {
@@ -80,10 +72,10 @@ static bool start_task(struct lane *lane, struct stack_table *table, struct unwi
 	return task->maps && walk_start(&lane->walk, table, task->maps, &task->input, task->time, &task->stack);
 }
 
-void unwind_stacks(struct stack_table *table, struct unwind_task *tasks, size_t count)
+void unwind_stacks(struct stack_table *table, struct unwind_task *tasks, size_t count, struct lane lanes[LANES])
 {
 	struct unwind_task *task = tasks, *const end = tasks + count;
-	struct lane lanes[LANES], *busy[LANES];
+	struct lane *busy[LANES];
 	size_t busy_count = 0;
 
 	prepare_first_frames(table, tasks, count);

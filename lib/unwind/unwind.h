@@ -14,18 +14,6 @@
 void unwind_stack(struct stack_table *table, pfa_maps *maps, const pfa_unwind_input *input, uint64_t time,
 		  struct raw_stack *raw);
 
-enum { MOST_UNWIND_TASKS = 32 };
-
-struct unwind_task {
-	pfa_maps *maps; /* NULL for a task to pass over. */
-	pfa_unwind_input input;
-	uint64_t pc, time;
-	struct raw_stack stack; /* The result. Its `limit` is the caller's to set. */
-};
-
-/* unwind_stack() for several at once, so that their misses in the processor's cache overlap. */
-void unwind_stacks(struct stack_table *table, struct unwind_task *tasks, size_t count);
-
 /* What tells a frame apart from other frames at the same instruction. */
 struct frame_trace {
 	uint64_t cfa;	    /* Where it is on the stack. 0 if that is unknown. */

@@ -21,7 +21,7 @@ static void record_maze(void)
 	add_usual_event(&recorder, PERF_SAMPLE_CALLCHAIN);
 	add_functions(&recorder, PID, "e d c b a");
 	for (size_t i = 0; i < SAMPLES; i++) {
-		const size_t length = 1 + next_random(&seed) % DEEPEST;
+		const size_t length = 1 + (size_t)(next_random(&seed) % DEEPEST);
 
 		for (size_t depth = 0; depth < length; depth++)
 			chain[length - 1 - depth] =

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 
 #ifdef __s390x__
-enum { STATED_STACK = 128 * 1024 };
+enum { STATED_STACK = 192 * 1024 };
 #else
 enum { STATED_STACK = 64 * 1024 };
 #endif
@@ -168,6 +168,49 @@ START_TEST(names_lines_unwinding_and_exports_fit)
 }
 END_TEST
 
+static void count_recording(void)
+{
+	pfa_session *session = open_bytes(recording, test_options());
+	pfa_histogram *histogram = histogram_of(session, "comm", PFA_HISTOGRAM_STACKS);
+
+	ck_assert_uint_gt(pfa_histogram_table(histogram, 0)->stack_count, 100);
+	pfa_histogram_put(histogram);
+	pfa_session_put(session);
+}
+
+/* Names are demangled in the midst of batches of samples, of chains and of stacks that are unwound. */
+START_TEST(deep_names_fit_while_samples_are_counted)
+{
+	enum { PID = 10, FUNCTIONS = 240, SP_AND_IP = 3 << 7 };
+	const bool is_unwound = _i == 1;
+	struct recorder recorder = {0};
+	struct bytes names = {0};
+
+	skip_without_feature(PFA_FEATURE_DEMANGLE);
+	for (size_t i = 0; i < FUNCTIONS; i++) {
+		const char *name = nested_name(&nestings[i % 4 < 2 ? 0 : LENGTH_OF(nestings) - 1], 1 + i / 4 * 3);
+
+		put_bytes(&names, name, strlen(name));
+		put_bytes(&names, i + 1 < FUNCTIONS ? " " : "", 1);
+	}
+	add_usual_event(&recorder, is_unwound ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : PERF_SAMPLE_CALLCHAIN);
+	recorder.events[0].attr.sample_regs_user = is_unwound ? SP_AND_IP : 0;
+	recorder.events[0].attr.sample_stack_user = is_unwound ? 8 : 0;
+	add_functions(&recorder, PID, (const char *)names.items);
+	for (size_t i = 0; i < FUNCTIONS; i += 2)
+		add_sample(&recorder, (struct test_sample){.pid = PID,
+							   .ip = FUNCTION(i),
+							   CHAIN(PERF_CONTEXT_USER, FUNCTION(i), FUNCTION(i + 1) + 8),
+							   .registers = (const uint64_t[]){0x7000, FUNCTION(i)},
+							   .stack = (const uint8_t[8]){0},
+							   .stack_size = 8});
+	recording = as_file(&recorder);
+	run_within_stated_stack(count_recording);
+	recorder_exit(&recorder);
+	free(names.items);
+}
+END_TEST
+
 enum { MOST_BOXES = 160 };
 
 /* Resolves every byte of `work`, into which ever deeper templates are inlined. */
@@ -218,5 +261,6 @@ void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, names_of_any_depth_fit);
 	tcase_add_test(tests, names_lines_unwinding_and_exports_fit);
+	tcase_add_loop_test(tests, deep_names_fit_while_samples_are_counted, 0, 2);
 	tcase_add_test(tests, deep_templates_in_a_separate_debug_file_fit);
 }

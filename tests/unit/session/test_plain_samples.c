@@ -15,9 +15,9 @@ enum { RECORDS = 4000, FIRST_PID = 10, PROCESSES = 3, SLOTS = 12, LONGEST_CHAIN 
 
 static uint64_t seed;
 
-static uint64_t below(uint64_t limit)
+static size_t below(size_t limit)
 {
-	return next_random(&seed) % limit;
+	return (size_t)(next_random(&seed) % limit);
 }
 
 /* There are few, so that most are met again after their maps have changed. */
