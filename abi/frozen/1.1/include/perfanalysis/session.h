@@ -43,7 +43,8 @@ typedef struct pfa_session_options {
 	const pfa_context_options *context; /**< Where to look for names. */
 	/**
 	 * Threads that the session may start to help the caller's own, at most 256. The default is none. Results are
-	 * the same for any number. They block all signals, and end with the session.
+	 * the same for any number. They block all signals, and end with the session. An export of one of its
+	 * histograms may start them again, and ends them before it returns.
 	 * @since 1.1
 	 */
 	uint64_t worker_count;

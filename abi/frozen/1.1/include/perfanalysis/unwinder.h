@@ -19,7 +19,7 @@ typedef struct pfa_unwind_input {
 	uint64_t register_mask;	   /**< The registers present, numbered as in that machine's `asm/perf_regs.h`. */
 	uint64_t stack_address;	   /**< The address of the first stack byte. The default is the stack pointer. */
 	const uint64_t *registers; /**< One for each bit of `register_mask`, lowest first. */
-	const uint8_t *stack;	   /**< Stack bytes. */
+	const uint8_t *stack;	   /**< Stack bytes, little-endian as `machine` has them. */
 	size_t stack_size;	   /**< Their length. */
 	uint32_t machine;	   /**< `EM_X86_64`, `EM_386` or `EM_AARCH64`. */
 	uint32_t max_stack;	   /**< The most frames. The default is 4096 and the most is 65,535. */
