@@ -25,9 +25,9 @@ ALWAYS_INLINE const struct decoded_sample *decoded_sample_of(const pfa_sample *s
 	return (const struct decoded_sample *)sample;
 }
 
-/* Room for an aligned copy of any record. */
+/* Room for an aligned copy of any record. i386 would by itself align the words to only 4 bytes. */
 struct record_scratch {
-	uint64_t words[LARGEST_RECORD / 8 + 1];
+	_Alignas(sizeof(uint64_t)) uint64_t words[LARGEST_RECORD / 8 + 1];
 };
 
 #define FIXED_SAMPLE_FIELDS                                                                                            \

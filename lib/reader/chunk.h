@@ -17,7 +17,7 @@ struct chunk {
 	const char *stream_name;
 	uint64_t offset; /* Of its first byte in the stream, or of the compressed record that this byte came from. */
 	bool decompressed;
-	_Alignas(uint64_t) uint8_t bytes[];
+	_Alignas(sizeof(uint64_t)) uint8_t bytes[];
 };
 
 struct chunk_pool {
