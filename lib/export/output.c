@@ -11,6 +11,14 @@
 #include <string.h>
 #include <unistd.h>
 
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+	if (size == 0 || !array_reserve(buffer->context, buffer, buffer->count + size))
+		return;
+	memcpy(buffer->items + buffer->count, bytes, size);
+	buffer->count += size;
+}
+
 void buffer_add_text(struct buffer *buffer, const char *text)
 {
 	buffer_add(buffer, text, strlen(text));

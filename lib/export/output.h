@@ -17,14 +17,7 @@ struct buffer {
 	size_t count, capacity;
 };
 
-static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
-{
-	if (size == 0 || !array_reserve(buffer->context, buffer, buffer->count + size))
-		return;
-	memcpy(buffer->items + buffer->count, bytes, size);
-	buffer->count += size;
-}
-
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_decimal(struct buffer *buffer, uint64_t number);
 /* For short texts of the library's own. */

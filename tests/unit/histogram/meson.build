@@ -8,4 +8,6 @@ unit_tests += {
   'walk': files('test_walk.c'),
   'view': files('test_view.c'),
 }
-test_link_args += {'large_export': '-Wl,--wrap=deflate'}
+if optional['ZLIB'].found()
+  test_link_args += {'large_export': '-Wl,--wrap=deflate'}
+endif
