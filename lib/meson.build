@@ -40,6 +40,7 @@ layers = [
   'stitch',
   'session',
   'keys',
+  'counts',
   'histogram',
   'columns',
   'view',

@@ -2,7 +2,7 @@
 #ifndef PFA_DIFF_NOISE_H
 #define PFA_DIFF_NOISE_H
 
-#include "histogram/weight.h"
+#include "counts/weight.h"
 
 #include <perfanalysis/diff.h>
 #include <stdbool.h>

@@ -3,7 +3,7 @@
 #define PFA_HISTOGRAM_CALL_PATHS_H
 
 #include "base/context.h"
-#include "histogram/weight.h"
+#include "counts/weight.h"
 
 #include <perfanalysis/frame.h>
 #include <perfanalysis/histogram.h>

@@ -2,8 +2,8 @@
 #ifndef PFA_HISTOGRAM_HISTOGRAM_H
 #define PFA_HISTOGRAM_HISTOGRAM_H
 
-#include "histogram/open_stack.h"
-#include "histogram/stack_store.h"
+#include "counts/open_stack.h"
+#include "counts/stack_store.h"
 #include "object/dso_table.h"
 #include "object/frame.h"
 

@@ -12,10 +12,7 @@ library_sources += files(
   'histogram.c',
   'keyed_sort.c',
   'merge.c',
-  'open_stack.c',
   'own_sample.c',
-  'rows.c',
   'sort.c',
-  'stack_store.c',
   'walk.c',
 )

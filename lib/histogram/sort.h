@@ -2,7 +2,7 @@
 #ifndef PFA_HISTOGRAM_SORT_H
 #define PFA_HISTOGRAM_SORT_H
 
-#include "histogram/weight.h"
+#include "counts/weight.h"
 
 #include <perfanalysis/common.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "histogram/stack_store.h"
+#include "counts/stack_store.h"
 
 /* NO_INDEX if memory ran out. */
 static uint32_t number_site(struct stack_store *store, struct row_set *rows, const struct raw_frame *frame)

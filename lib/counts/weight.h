@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PFA_HISTOGRAM_WEIGHT_H
-#define PFA_HISTOGRAM_WEIGHT_H
+#ifndef PFA_COUNTS_WEIGHT_H
+#define PFA_COUNTS_WEIGHT_H
 
 #include "base/compiler.h"
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PFA_HISTOGRAM_ROWS_H
-#define PFA_HISTOGRAM_ROWS_H
+#ifndef PFA_COUNTS_ROWS_H
+#define PFA_COUNTS_ROWS_H
 
 #include "base/fingerprint.h"
-#include "histogram/weight.h"
+#include "counts/weight.h"
 #include "keys/key.h"
 
 /* An event and the values of the keys that describe a whole sample. All frames of a sample share one. */
@@ -24,7 +24,7 @@ struct row {
 	struct group *group;
 	uint64_t block_start; /* The lowest offset at which the block was entered, if `has_block_start`. */
 	bool has_block_start;
-	bool is_open;	   /* A frame of an open stack counts for it; see histogram/open_stack.h. */
+	bool is_open;	   /* A frame of an open stack counts for it; see counts/open_stack.h. */
 	uint32_t position; /* In its table at the last sort, or NO_INDEX. */
 	struct key_value values[];
 };

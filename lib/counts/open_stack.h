@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PFA_HISTOGRAM_OPEN_STACK_H
-#define PFA_HISTOGRAM_OPEN_STACK_H
+#ifndef PFA_COUNTS_OPEN_STACK_H
+#define PFA_COUNTS_OPEN_STACK_H
 
-#include "histogram/rows.h"
+#include "counts/rows.h"
 
 /*
  * Sums children totals without keeping stacks. A sample mostly shares its outer frames with the one before, so the last

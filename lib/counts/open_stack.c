@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "histogram/open_stack.h"
+#include "counts/open_stack.h"
 
 ALWAYS_INLINE void close_frames(struct open_stack *stack, size_t kept)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "histogram/rows.h"
+#include "counts/rows.h"
 
 #include "object/lines.h"
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PFA_HISTOGRAM_STACK_STORE_H
-#define PFA_HISTOGRAM_STACK_STORE_H
+#ifndef PFA_COUNTS_STACK_STORE_H
+#define PFA_COUNTS_STACK_STORE_H
 
-#include "histogram/rows.h"
+#include "counts/rows.h"
 
 /* A frame without its run-time address, and so the same in every process. */
 struct site {

@@ -1,0 +1,5 @@
+library_sources += files(
+  'open_stack.c',
+  'rows.c',
+  'stack_store.c',
+)
