@@ -55,4 +55,12 @@ static inline bool job_is_done(const struct job *job)
 	return atomic_load_explicit(&job->state, memory_order_acquire) == JOB_DONE;
 }
 
+/* True while it waits for a worker or runs on one. */
+static inline bool job_is_pending(const struct job *job)
+{
+	const enum job_state state = atomic_load_explicit(&job->state, memory_order_acquire);
+
+	return state == JOB_QUEUED || state == JOB_RUNNING;
+}
+
 #endif

@@ -2,22 +2,21 @@
 #include "counts/stack_store.h"
 
 /* NO_INDEX if memory ran out. */
-static uint32_t number_site(struct stack_store *store, struct row_set *rows, const struct raw_frame *frame)
+static uint32_t number_site(pfa_context *context, struct stack_store *store, const struct raw_frame *frame)
 {
 	const struct fingerprint print = site_fingerprint(frame);
 	const uint32_t number = fingerprint_table_find(&store->site_numbers, print);
 
 	if (LIKELY(number != NO_INDEX))
 		return number;
-	if ((frame->place && !rows_hold_object(rows, frame->place->dso)) ||
-	    !array_reserve(rows->context, &store->sites, store->sites.count + 1) ||
-	    !fingerprint_table_insert(rows->context, &store->site_numbers, print, store->sites.count))
+	if (!array_reserve(context, &store->sites, store->sites.count + 1) ||
+	    !fingerprint_table_insert(context, &store->site_numbers, print, store->sites.count))
 		return NO_INDEX;
 	store->sites.items[store->sites.count] = (struct site){frame->place, frame->flags};
 	return (uint32_t)store->sites.count++;
 }
 
-void stack_store_add(struct stack_store *store, struct row_set *rows, struct fingerprint print, struct row *row,
+void stack_store_add(pfa_context *context, struct stack_store *store, struct fingerprint print, struct row *row,
 		     const struct raw_frame *frames, size_t count, struct weight weight)
 {
 	const uint32_t index = fingerprint_table_find(&store->stack_indexes, print);
@@ -27,18 +26,67 @@ void stack_store_add(struct stack_store *store, struct row_set *rows, struct fin
 		weight_add(&store->stacks.items[index].weight, weight);
 		return;
 	}
-	if (!array_reserve(rows->context, &store->numbers, first + count + 1) ||
-	    !array_reserve(rows->context, &store->stacks, store->stacks.count + 1))
+	if (!array_reserve(context, &store->numbers, first + count + 1) ||
+	    !array_reserve(context, &store->stacks, store->stacks.count + 1))
 		return;
 	for (size_t i = 0; i < count; i++) {
-		store->numbers.items[first + i] = number_site(store, rows, &frames[i]);
+		store->numbers.items[first + i] = number_site(context, store, &frames[i]);
 		if (store->numbers.items[first + i] == NO_INDEX)
 			return;
 	}
-	if (!fingerprint_table_insert(rows->context, &store->stack_indexes, print, store->stacks.count))
+	if (!fingerprint_table_insert(context, &store->stack_indexes, print, store->stacks.count))
 		return;
 	store->stacks.items[store->stacks.count++] = (struct stored_stack){weight, row, first};
 	store->numbers.count += count;
+}
+
+/* Hints that a new stack will be added. Its outer sites are mostly those of other recent stacks. */
+ALWAYS_INLINE void prefetch_sites(const struct stack_store *store, const struct raw_frame *frames, size_t count)
+{
+	enum { INNER_SITES = 4 };
+
+	for (size_t i = 0; i < MIN(count, INNER_SITES); i++)
+		fingerprint_table_prefetch(&store->site_numbers, site_fingerprint(&frames[i]));
+}
+
+void stack_store_add_batch(pfa_context *context, struct stack_store *store, const struct batch *batch,
+			   const struct raw_frame *frames)
+{
+	const size_t *bounds = batch->bounds, count = batch->count;
+	struct fingerprint prints[LARGEST_BATCH];
+	uint32_t indexes[LARGEST_BATCH];
+
+	for (size_t i = 0; i < count; i++) {
+		prints[i] = stack_fingerprint(batch->samples[i].row, frames + bounds[i], bounds[i + 1] - bounds[i]);
+		fingerprint_table_prefetch(&store->stack_indexes, prints[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		indexes[i] = fingerprint_table_find(&store->stack_indexes, prints[i]);
+		if (indexes[i] != NO_INDEX)
+			prefetch(&store->stacks.items[indexes[i]]);
+		else
+			prefetch_sites(store, frames + bounds[i], bounds[i + 1] - bounds[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct batched_sample *sample = &batch->samples[i];
+
+		if (indexes[i] != NO_INDEX)
+			weight_add(&store->stacks.items[indexes[i]].weight, sample->weight);
+		else
+			stack_store_add(context, store, prints[i], sample->row, frames + bounds[i],
+					bounds[i + 1] - bounds[i], sample->weight);
+	}
+}
+
+void stack_store_hold_objects(struct stack_store *store, struct row_set *rows)
+{
+	for (; store->held_sites < store->sites.count; store->held_sites++) {
+		struct site *site = &store->sites.items[store->held_sites];
+
+		/* Without memory the site loses its place, so that it cannot outlive its object. */
+		if (site->place && !rows_hold_object(rows, site->place->dso))
+			site->place = NULL;
+	}
 }
 
 static void compact_stacks(struct stack_store *store, uint32_t *new_indexes)
@@ -76,7 +124,7 @@ static void compact_sites(struct stack_store *store, uint32_t *new_numbers)
 		new_numbers[i] = kept;
 		store->sites.items[kept++] = store->sites.items[i];
 	}
-	store->sites.count = kept;
+	store->held_sites = store->sites.count = kept;
 	for (size_t i = 0; i < store->numbers.count; i++)
 		store->numbers.items[i] = new_numbers[store->numbers.items[i]];
 	fingerprint_table_renumber(&store->site_numbers, new_numbers);

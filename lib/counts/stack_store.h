@@ -2,7 +2,7 @@
 #ifndef PFA_COUNTS_STACK_STORE_H
 #define PFA_COUNTS_STACK_STORE_H
 
-#include "counts/rows.h"
+#include "counts/sample_batch.h"
 
 /* A frame without its run-time address, and so the same in every process. */
 struct site {
@@ -26,6 +26,7 @@ struct stack_store {
 	ARRAY(struct stored_stack) stacks;
 	ARRAY(uint32_t) numbers;
 	ARRAY(struct site) sites;
+	size_t held_sites; /* The first so many have their objects held. */
 	struct fingerprint_table stack_indexes, site_numbers;
 };
 
@@ -50,19 +51,21 @@ ALWAYS_INLINE struct fingerprint stack_fingerprint(const struct row *row, const 
 	return print;
 }
 
-/* Hints that a new stack will be added. Its outer sites are mostly those of other recent stacks. */
-ALWAYS_INLINE void stack_store_prefetch_sites(const struct stack_store *store, const struct raw_frame *frames,
-					      size_t count)
-{
-	enum { INNER_SITES = 4 };
-
-	for (size_t i = 0; i < MIN(count, INNER_SITES); i++)
-		fingerprint_table_prefetch(&store->site_numbers, site_fingerprint(&frames[i]));
-}
+/*
+ * Adding uses the context only to allocate, and reads no row or place, so a worker can do it.
+ * stack_store_hold_objects() is due afterwards, before anything can sweep the session.
+ */
 
 /* Adds `weight` to the stack that has this fingerprint, which is stored if it is new. Its places are interned. */
-void stack_store_add(struct stack_store *store, struct row_set *rows, struct fingerprint print, struct row *row,
+void stack_store_add(pfa_context *context, struct stack_store *store, struct fingerprint print, struct row *row,
 		     const struct raw_frame *frames, size_t count, struct weight weight);
+
+/* The same for each sample of a batch, all of which have their rows. */
+void stack_store_add_batch(pfa_context *context, struct stack_store *store, const struct batch *batch,
+			   const struct raw_frame *frames);
+
+/* Makes the row set hold the objects of the sites that are new. */
+void stack_store_hold_objects(struct stack_store *store, struct row_set *rows);
 
 static inline size_t stack_store_length(const struct stack_store *store, size_t index)
 {

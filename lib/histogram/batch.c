@@ -3,33 +3,13 @@
 
 static void count_stacks(pfa_histogram *histogram, const struct batch *batch)
 {
-	struct stack_store *store = &histogram->stacks;
-	const struct raw_frame *frames = histogram->batch_frames.items;
-	const size_t *bounds = batch->bounds, count = batch->count;
-	struct fingerprint prints[LARGEST_BATCH];
-	uint32_t indexes[LARGEST_BATCH];
-
+	if (histogram->stack_queue) {
+		stack_queue_add(histogram->stack_queue, batch, histogram->batch_frames.items);
+		return;
+	}
 	histogram_prepare_to_add_stacks(histogram);
-	for (size_t i = 0; i < count; i++) {
-		prints[i] = stack_fingerprint(batch->samples[i].row, frames + bounds[i], bounds[i + 1] - bounds[i]);
-		fingerprint_table_prefetch(&store->stack_indexes, prints[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		indexes[i] = fingerprint_table_find(&store->stack_indexes, prints[i]);
-		if (indexes[i] != NO_INDEX)
-			prefetch(&store->stacks.items[indexes[i]]);
-		else
-			stack_store_prefetch_sites(store, frames + bounds[i], bounds[i + 1] - bounds[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		const struct batched_sample *sample = &batch->samples[i];
-
-		if (indexes[i] != NO_INDEX)
-			weight_add(&store->stacks.items[indexes[i]].weight, sample->weight);
-		else
-			stack_store_add(store, &histogram->rows, prints[i], sample->row, frames + bounds[i],
-					bounds[i + 1] - bounds[i], sample->weight);
-	}
+	stack_store_add_batch(histogram->context, &histogram->stacks, batch, histogram->batch_frames.items);
+	stack_store_hold_objects(&histogram->stacks, &histogram->rows);
 }
 
 /* A precise event's address can lie outside its own chain, so its row is counted apart from the first frame's. */

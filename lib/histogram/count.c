@@ -3,6 +3,7 @@
 #include "histogram/count.h"
 
 #include "base/io.h"
+#include "base/workers.h"
 #include "histogram/batch.h"
 #include "histogram/count_branches.h"
 #include "histogram/filter.h"
@@ -175,6 +176,25 @@ static pfa_status check_session(const pfa_histogram *histogram, const pfa_sessio
 	return PFA_OK;
 }
 
+/* A finder and most sources run the host's code, and a live session sweeps. A queue allows neither. */
+static void queue_stacks_if_possible(pfa_histogram *histogram, const pfa_session *session)
+{
+	if (histogram->stack_queue || !histogram->keeps_stacks || workers_count(histogram->context) == 0 ||
+	    histogram->context->options.finder || !session->source->read_at)
+		return;
+	histogram_prepare_to_add_stacks(histogram);
+	histogram->stack_queue = stack_queue_start(&histogram->stacks, &histogram->rows);
+}
+
+static pfa_status finish_adding(pfa_histogram *histogram, pfa_status status, pfa_error *error)
+{
+	if (!histogram->stack_queue)
+		return status;
+	stack_queue_finish(histogram->stack_queue);
+	histogram->stack_queue = NULL;
+	return histogram->context->exhausted ? fail_memory(error) : status;
+}
+
 pfa_status pfa_histogram_add_all(pfa_histogram *histogram, pfa_session *session, pfa_error *error)
 {
 	if (!histogram || !session)
@@ -182,9 +202,9 @@ pfa_status pfa_histogram_add_all(pfa_histogram *histogram, pfa_session *session,
 
 	pfa_status status = check_session(histogram, session, error);
 
-	while (status == PFA_OK)
-		status = add_batch(histogram, session, error);
-	return status == PFA_END ? PFA_OK : status;
+	while (status == PFA_OK && (status = add_batch(histogram, session, error)) == PFA_OK)
+		queue_stacks_if_possible(histogram, session);
+	return finish_adding(histogram, status == PFA_END ? PFA_OK : status, error);
 }
 
 pfa_status pfa_histogram_add_for(pfa_histogram *histogram, pfa_session *session, uint32_t milliseconds,
@@ -206,7 +226,9 @@ pfa_status pfa_histogram_add_for(pfa_histogram *histogram, pfa_session *session,
 		now = monotonic_nanoseconds();
 		if (status == PFA_OK && now >= deadline)
 			status = PFA_AGAIN;
+		if (status == PFA_OK)
+			queue_stacks_if_possible(histogram, session);
 	}
 	session->timeout = callers_timeout;
-	return status;
+	return finish_adding(histogram, status, error);
 }

@@ -3,7 +3,7 @@
 #define PFA_HISTOGRAM_HISTOGRAM_H
 
 #include "counts/open_stack.h"
-#include "counts/stack_store.h"
+#include "counts/stack_queue.h"
 #include "object/dso_table.h"
 #include "object/frame.h"
 
@@ -31,22 +31,6 @@ struct event_table {
 	struct sorted_table sorted;
 };
 
-/* See histogram/batch.h. */
-struct batched_sample {
-	struct group *group;
-	struct place *place;
-	struct row *row; /* NULL for the row of `place`. */
-	struct weight weight;
-};
-
-/* A batch holds no reference, so it must be counted before anything can sweep the session. */
-struct batch {
-	size_t count;
-	struct batched_sample samples[LARGEST_BATCH];
-	/* Stack i lies from bounds[i] up to bounds[i + 1] in histogram->batch_frames. Its places are interned. */
-	size_t bounds[LARGEST_BATCH + 1];
-};
-
 struct pfa_histogram {
 	struct refcount refs;
 	pfa_context *context;
@@ -71,6 +55,7 @@ struct pfa_histogram {
 
 	struct row_set rows;
 	struct stack_store stacks;
+	struct stack_queue *stack_queue; /* Only within a call that adds many samples. */
 	struct open_stacks open_stacks;
 	struct batch batch;
 	struct raw_stack batch_frames; /* Several stacks, one after another; see histogram/batch.h. */

@@ -138,9 +138,10 @@ static void merge_stacks(struct merge *merge)
 
 		for (size_t frame = 0; frame < length; frame++)
 			frames[frame] = adopted[numbers[frame]];
-		stack_store_add(&into->stacks, &into->rows, stack_fingerprint(row, frames, length), row, frames, length,
-				stack->weight);
+		stack_store_add(into->context, &into->stacks, stack_fingerprint(row, frames, length), row, frames,
+				length, stack->weight);
 	}
+	stack_store_hold_objects(&into->stacks, &into->rows);
 	free(adopted);
 }
 
