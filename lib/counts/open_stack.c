@@ -34,37 +34,41 @@ ALWAYS_INLINE struct open_frame open_frame(struct row_set *rows, struct group *g
 }
 
 void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct group *group,
-		     const struct raw_frame *stack, size_t count, struct row *own, struct weight weight)
+		     const struct raw_frame *stack, size_t count, struct stack_change change, struct row *own,
+		     struct weight weight)
 {
-	struct open_stack *open = &stacks->slots[group->number % OPEN_STACKS];
+	struct open_stack *open = open_stack_of(stacks, group);
 
+	count += change.kept;
 	if (!array_reserve(rows->context, &open->frames, count))
 		return;
 
 	struct open_frame *const frames = open->frames.items;
-	const struct raw_frame *const root = &stack[count - 1];
 	const size_t comparable = open->group == group ? MIN(open->frames.count, count) : 0;
-	size_t depth = 0;
+	size_t depth = change.kept;
 
 #pragma GCC unroll 4
 	for (; depth < comparable; depth++) {
-		if (frames[depth].place != (root - depth)->place)
+		if (frames[depth].place != stack[count - 1 - depth].place)
 			break;
 	}
 	close_frames(open, depth);
 	for (; depth < count; depth++)
-		frames[depth] = open_frame(rows, group, (root - depth)->place);
+		frames[depth] = open_frame(rows, group, stack[count - 1 - depth].place);
 	weight_add(&frames[count - 1].weight, weight);
 	open->frames.count = count;
 	open->group = group;
+	open->number = change.to;
 	if (UNLIKELY(own) && !own->is_open)
 		weight_add(&own->children, weight);
 }
 
 void open_stacks_close(struct open_stacks *stacks)
 {
-	for (size_t i = 0; i < OPEN_STACKS; i++)
+	for (size_t i = 0; i < OPEN_STACKS; i++) {
 		close_frames(&stacks->slots[i], 0);
+		stacks->slots[i].number = 0;
+	}
 }
 
 void open_stacks_exit(struct open_stacks *stacks)

@@ -22,16 +22,32 @@ enum { OPEN_STACKS = 16 };
 struct open_stacks {
 	struct open_stack {
 		struct group *group;
+		uint64_t number;		 /* That of a struct stack_change, or 0. */
 		ARRAY(struct open_frame) frames; /* Outermost first. */
 	} slots[OPEN_STACKS];
 };
 
+ALWAYS_INLINE struct open_stack *open_stack_of(struct open_stacks *stacks, const struct group *group)
+{
+	return &stacks->slots[group->number % OPEN_STACKS];
+}
+
+/* The number of the stack that is open for a group, or 0. */
+ALWAYS_INLINE uint64_t open_stack_number(struct open_stacks *stacks, const struct group *group)
+{
+	const struct open_stack *open = open_stack_of(stacks, group);
+
+	return open->group == group ? open->number : 0;
+}
+
 /*
  * Counts a stack of `group`, which has at least one frame. `own` is the sample's row if that may not be the first
- * frame's, else NULL. Inlined calls must not be frames of their own.
+ * frame's, else NULL. Inlined calls must not be frames of their own. `stack` lacks the frames that `change` keeps from
+ * the open one.
  */
 void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct group *group,
-		     const struct raw_frame *stack, size_t count, struct row *own, struct weight weight);
+		     const struct raw_frame *stack, size_t count, struct stack_change change, struct row *own,
+		     struct weight weight);
 
 /* Moves all weight to the rows. It is due before their children totals are read, and before any row can go. */
 void open_stacks_close(struct open_stacks *stacks);

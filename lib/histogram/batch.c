@@ -13,29 +13,41 @@ static void count_stacks(pfa_histogram *histogram, const struct batch *batch)
 }
 
 /* A precise event's address can lie outside its own chain, so its row is counted apart from the first frame's. */
+ALWAYS_INLINE bool starts_in_own_row(const struct row_set *rows, const struct batched_sample *sample,
+				     const struct raw_frame *frames)
+{
+	return frames[0].place == sample->place && sample->place && !rows->inlines;
+}
+
+ALWAYS_INLINE void keep_open(pfa_histogram *histogram, const struct batched_sample *sample,
+			     const struct raw_frame *frames, size_t count, struct stack_change change)
+{
+	open_stacks_add(&histogram->open_stacks, &histogram->rows, sample->group, frames, count, change,
+			starts_in_own_row(&histogram->rows, sample, frames) ? NULL : sample->row, sample->weight);
+}
+
 ALWAYS_INLINE void count_children(pfa_histogram *histogram, const struct batched_sample *sample,
 				  const struct raw_frame *frames, size_t count)
 {
 	struct row_set *rows = &histogram->rows;
-	const bool starts_in_own_row = frames[0].place == sample->place && sample->place && !rows->inlines;
 
 	if (batch_keeps_open(histogram, count)) {
-		open_stacks_add(&histogram->open_stacks, rows, sample->group, frames, count,
-				starts_in_own_row ? NULL : sample->row, sample->weight);
+		keep_open(histogram, sample, frames, count, (struct stack_change){0});
 		return;
 	}
 
 	const uint64_t stack = rows_new_stack(rows);
 
 	rows_add_child(sample->row, stack, sample->weight);
-	for (size_t i = starts_in_own_row; i < count; i++)
+	for (size_t i = starts_in_own_row(rows, sample, frames); i < count; i++)
 		rows_add_caller(rows, sample->group, frames[i].place, stack, sample->weight);
 }
 
-void batch_count_children_now(pfa_histogram *histogram, struct batched_sample *sample, const struct raw_stack *raw)
+void batch_count_children_now(pfa_histogram *histogram, struct batched_sample *sample, const struct raw_stack *raw,
+			      struct stack_change change)
 {
 	if (sample->row || (sample->row = rows_own(&histogram->rows, sample->group, sample->place)))
-		count_children(histogram, sample, raw->items, raw->count);
+		keep_open(histogram, sample, raw->items, raw->count, change);
 }
 
 void batch_count(pfa_histogram *histogram, struct batch *batch)

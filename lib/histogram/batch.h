@@ -28,16 +28,22 @@ ALWAYS_INLINE void batch_set(pfa_histogram *histogram, struct batch *batch, size
 	rows_prefetch_own(group, place);
 }
 
+ALWAYS_INLINE bool batch_can_keep_open(const pfa_histogram *histogram)
+{
+	return histogram->sums_children && !histogram->rows.inlines;
+}
+
 /* Whether a stack goes to histogram->open_stacks. Deep ones share many frames with the one before. */
 ALWAYS_INLINE bool batch_keeps_open(const pfa_histogram *histogram, size_t frame_count)
 {
 	enum { FEWEST_FRAMES_TO_KEEP_OPEN = 16 };
 
-	return frame_count >= FEWEST_FRAMES_TO_KEEP_OPEN && histogram->sums_children && !histogram->rows.inlines;
+	return frame_count >= FEWEST_FRAMES_TO_KEEP_OPEN && batch_can_keep_open(histogram);
 }
 
 /* Saves copying a stack that is kept open. The sample then has an empty one in the batch. */
-void batch_count_children_now(pfa_histogram *histogram, struct batched_sample *sample, const struct raw_stack *raw);
+void batch_count_children_now(pfa_histogram *histogram, struct batched_sample *sample, const struct raw_stack *raw,
+			      struct stack_change change);
 
 /* Counts nothing if memory has run out, since a group or a stack may then be missing. */
 void batch_count(pfa_histogram *histogram, struct batch *batch);

@@ -14,13 +14,31 @@
 /* A batch of deep stacks ends early, so that its frames stay in the processor's cache. */
 enum { BATCH_FRAMES = 512 };
 
+/* A stitcher knows which outer frames stayed, so those of an open stack need not be looked at again. */
+static bool count_changed_frames(pfa_histogram *histogram, struct batched_sample *batched, const pfa_sample *sample)
+{
+	if (!batch_can_keep_open(histogram) || histogram->stack_precision != BY_FUNCTION)
+		return false;
+
+	struct stack_change change;
+	const struct raw_stack *raw =
+		sample_changed_frames(sample, open_stack_number(&histogram->open_stacks, batched->group), &change);
+
+	if (raw)
+		batch_count_children_now(histogram, batched, raw, change);
+	return raw != NULL;
+}
+
 static void batch_stack(pfa_histogram *histogram, struct batched_sample *batched, const pfa_sample *sample)
 {
+	if (UNLIKELY(sample->session->stitcher) && count_changed_frames(histogram, batched, sample))
+		return;
+
 	const struct raw_stack *raw = sample_raw_stack(sample, histogram->stack_precision == BY_FUNCTION);
 	struct raw_stack *frames = &histogram->batch_frames;
 
 	if (raw->by_function && batch_keeps_open(histogram, raw->count)) {
-		batch_count_children_now(histogram, batched, raw);
+		batch_count_children_now(histogram, batched, raw, (struct stack_change){0});
 		return;
 	}
 	if (raw->count == 0 || !array_reserve(histogram->context, frames, frames->count + raw->count))

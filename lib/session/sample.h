@@ -65,6 +65,12 @@ void sample_feed_stitcher(pfa_session *session);
  */
 const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_function);
 
+/*
+ * For a stitched stack of user code alone, the frames by function that are not kept from the stack with the number
+ * `known`. They have no flags. NULL if only sample_raw_stack() can give the stack.
+ */
+const struct raw_stack *sample_changed_frames(const pfa_sample *sample, uint64_t known, struct stack_change *change);
+
 struct raw_branch {
 	struct raw_frame from, to;
 	uint32_t flags; /* pfa_branch_flag bits, without PFA_BRANCH_UNDECODABLE_COUNTERS. */

@@ -21,12 +21,16 @@ static bool find_ring_top(const pfa_sample *sample, uint64_t *address)
 	    !(event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
 		return false;
 
+	*address = sample->ip;
+	if (sample->mode != PFA_MODE_KERNEL || !sample->callchain)
+		return sample->mode == PFA_MODE_USER;
+
 	const struct chain chain = chain_of(sample);
 	const size_t first = chain_user_part(&chain) + 1;
-	const bool from_chain = sample->mode == PFA_MODE_KERNEL && chain.words && first < chain.length;
 
-	*address = from_chain ? chain.words[first] : sample->ip;
-	return from_chain || sample->mode == PFA_MODE_USER;
+	if (first < chain.length)
+		*address = chain.words[first];
+	return first < chain.length;
 }
 
 void sample_feed_stitcher(pfa_session *session)
@@ -157,6 +161,20 @@ const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_funct
 			frame->place = place_of_function(frame->place);
 	}
 	return raw;
+}
+
+const struct raw_stack *sample_changed_frames(const pfa_sample *sample, uint64_t known, struct stack_change *change)
+{
+	pfa_session *session = sample->session;
+	struct raw_stack *raw = &session->raw_stack;
+
+	if (!session->sample_was_fed || sample->mode != PFA_MODE_USER || sample->branch_count == 0 ||
+	    (sample->callchain_length > 0 && sample->callchain[0] != PERF_CONTEXT_USER))
+		return NULL;
+	session->raw_stack_sample = 0;
+	raw->count = 0;
+	raw->by_function = true;
+	return stitcher_append_change(session->stitcher, known, raw, change) ? raw : NULL;
 }
 
 pfa_status pfa_sample_stack(const pfa_sample *sample, pfa_stack **stack, pfa_error *error)

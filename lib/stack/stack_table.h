@@ -25,6 +25,12 @@ struct raw_stack {
 	bool by_function; /* Chains and stitchers then give the places of whole functions. */
 };
 
+/* How a thread's stack follows from its one before. Stacks are numbered from 1, and a zeroed change says nothing. */
+struct stack_change {
+	uint64_t from, to;
+	size_t kept; /* At least so many outermost frames are the same in both. The leaf is never among them. */
+};
+
 enum { IDS_PER_BLOCK = 64 };
 
 /* The stacks that have consecutive indexes. */

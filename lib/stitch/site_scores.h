@@ -21,6 +21,7 @@ struct site_scores {
 		uint16_t other_caller; /* Those in which the caller was another. */
 		uint16_t remade;       /* Those in which some older call was another, so this one was made anew. */
 	} entries[1 << SCORE_BITS];
+	uint64_t doubts; /* Grows whenever site_often_has_other_caller() turns true for any site. */
 };
 
 enum sighting { SIGHTING_UNCHANGED, SIGHTING_REMADE, SIGHTING_OTHER_CALLER };
@@ -42,6 +43,11 @@ ALWAYS_INLINE uint32_t site_key(uint64_t event, uint64_t address)
 	return (uint32_t)((address + event * UINT64_C(0xd6e8feb86659fd93)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
+ALWAYS_INLINE bool score_has_other_callers(const struct site_score *score)
+{
+	return UNLIKELY(score->other_caller) && score->other_caller * OTHER_CALLER_ODDS > score->seen;
+}
+
 ALWAYS_INLINE void site_scores_count(struct site_scores *scores, uint32_t site, enum sighting sighting)
 {
 	struct site_score *score = &scores->entries[site >> (32 - SCORE_BITS)];
@@ -54,8 +60,12 @@ ALWAYS_INLINE void site_scores_count(struct site_scores *scores, uint32_t site, 
 	}
 	if (sighting != SIGHTING_UNCHANGED)
 		score->remade++;
-	if (sighting == SIGHTING_OTHER_CALLER)
+	if (sighting == SIGHTING_OTHER_CALLER) {
+		const bool was_trusted = !score_has_other_callers(score);
+
 		score->other_caller++;
+		scores->doubts += was_trusted && score_has_other_callers(score);
+	}
 	if (UNLIKELY(++score->seen == SCORE_MEMORY)) {
 		score->seen /= 2;
 		score->remade /= 2;
@@ -76,8 +86,7 @@ ALWAYS_INLINE bool site_often_has_other_caller(const struct site_scores *scores,
 {
 	const struct site_score *score = &scores->entries[site >> (32 - SCORE_BITS)];
 
-	return UNLIKELY(score->other_caller) && score->other_caller * OTHER_CALLER_ODDS > score->seen &&
-	       score->tag == (uint16_t)site;
+	return score_has_other_callers(score) && score->tag == (uint16_t)site;
 }
 
 #endif

@@ -86,7 +86,7 @@ size_t slot_callers_guess(const struct slot_callers *callers, const struct regul
 		return 0;
 
 	uint64_t calls[CALLS_IN_KEY], marked_key = 0;
-	uint32_t slot = read_calls(history, history->tail_count - history->trusted_count, calls);
+	uint32_t slot = read_calls(history, history_first_shown(history), calls);
 
 	for (size_t count = 0; count < MOST_GUESSED_CALLS; count++) {
 		const uint64_t key = make_key(regularity, slot, calls);

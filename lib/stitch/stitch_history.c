@@ -9,7 +9,7 @@ static pfa_dso *object_of(const struct ring_call *call)
 }
 
 /* Overwrites a call of a history, or an empty one, and moves the reference to the new call's object. */
-static void call_copy(struct ring_call *to, const struct ring_call *from)
+ALWAYS_INLINE void call_copy(struct ring_call *to, const struct ring_call *from)
 {
 	if (to->place != from->place && object_of(to) != object_of(from)) {
 		pfa_dso_get(object_of(from));
@@ -52,8 +52,7 @@ bool history_advance(pfa_context *context, struct stitch_history *history, size_
 		     const struct ring_view *ring)
 {
 	const size_t start = history->first + anchor, end = start + ring->count + 1;
-	/* Mostly the anchor is where the ring's unchanged calls came from. */
-	const size_t in_place = anchor + ring->slots_ahead + 1 == history_depth(history) ? ring->unchanged : 0;
+	const size_t in_place = history_calls_in_place(history, anchor, ring);
 
 	if (!array_reserve(context, &history->calls, end)) {
 		history_exit(history);
@@ -62,7 +61,9 @@ bool history_advance(pfa_context *context, struct stitch_history *history, size_
 
 	struct ring_call *calls = history->calls.items + start;
 
-	drop_from(history, end);
+	/* Calls that have returned must not keep an object that was unmapped. */
+	if (history->generation != ring->generation)
+		drop_from(history, end);
 	while (history->calls.count < end)
 		history->calls.items[history->calls.count++].place = NULL;
 	for (size_t i = in_place; i <= ring->count; i++)

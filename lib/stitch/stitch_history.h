@@ -16,10 +16,11 @@ struct ring_call {
  * the sampled address. Neighbours were in neighbouring slots of the ring. A zeroed history is empty.
  */
 struct stitch_history {
-	ARRAY(struct ring_call) calls;
-	size_t first; /* The calls before it are gone. */
+	ARRAY(struct ring_call) calls; /* Calls that have returned can follow, as most are soon overwritten. */
+	size_t first;		       /* The calls before it are gone. */
 	size_t tail_count, ring_count;
 	size_t trusted_count; /* The innermost calls of the tail, which are shown. The others only serve as anchors. */
+	uint64_t doubts;      /* That of the site scores when they were trusted. */
 	uint64_t generation;  /* Of the maps that the ring's calls were looked up in. */
 	uint32_t ring_index, ring_depth; /* The depth is 0 where the slots are unknown. */
 	bool capped;			 /* Known calls were dropped for the limit on the tail. */
@@ -31,13 +32,27 @@ struct ring_view {
 	size_t count;		       /* Without the sampled address. */
 	/* How many slots the history's innermost call is past this ring's oldest: less than the ring's depth. */
 	size_t slots_ahead;
-	size_t unchanged; /* How many of its oldest calls are copies of those that the history has in their slots. */
+	size_t unchanged;    /* How many of its oldest calls are copies of those that the history has in their slots. */
+	uint64_t generation; /* Of the maps that its calls were looked up in. */
 };
 
 /* The number of its calls, without the sampled address. */
 static inline size_t history_depth(const struct stitch_history *history)
 {
 	return history->tail_count + history->ring_count;
+}
+
+/* The position of the outermost call that is shown. */
+static inline size_t history_first_shown(const struct stitch_history *history)
+{
+	return history->tail_count - history->trusted_count;
+}
+
+/* How many of the ring's oldest calls are in the history already, if the first of them is put at `anchor`. */
+static inline size_t history_calls_in_place(const struct stitch_history *history, size_t anchor,
+					    const struct ring_view *ring)
+{
+	return anchor + ring->slots_ahead + 1 == history_depth(history) ? ring->unchanged : 0;
 }
 
 static inline const struct ring_call *history_calls(const struct stitch_history *history)

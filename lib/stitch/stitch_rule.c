@@ -178,14 +178,21 @@ static size_t common_callers(const struct ring_call *calls, size_t first, size_t
 	return count;
 }
 
-static size_t trusted_callers(const struct site_scores *scores, const struct ring_call *calls, size_t anchor,
+/* How many of the `most` calls before `anchor` follow from one another, starting at the call site `site`. */
+static size_t trusted_callers(const struct site_scores *scores, const struct stitch_history *history, size_t anchor,
 			      uint32_t site, size_t most)
 {
-	const struct ring_call *call = calls + anchor, *last = call - most;
+	const struct ring_call *calls = history_calls(history);
+	const size_t last = anchor - most;
+	/* The sites in the tail above this position passed for the last sample, and would pass again. */
+	const size_t checked = history->doubts == scores->doubts ? MAX(history_first_shown(history), last) : SIZE_MAX;
+	size_t position = anchor;
 
-	while (call > last && !site_often_has_other_caller(scores, site))
-		site = (--call)->site;
-	return (size_t)(calls + anchor - call);
+	while (position > last && !site_often_has_other_caller(scores, site)) {
+		position = position <= history->tail_count ? MIN(position - 1, checked) : position - 1;
+		site = calls[position].site;
+	}
+	return anchor - position;
 }
 
 struct stitch_choice stitch_choose(const struct site_scores *scores, const struct stitch_history *history,
@@ -209,5 +216,5 @@ struct stitch_choice stitch_choose(const struct site_scores *scores, const struc
 
 	if (site_is_often_remade(scores, site))
 		tail_count = 0;
-	return (struct stitch_choice){anchor, tail_count, trusted_callers(scores, calls, anchor, site, tail_count)};
+	return (struct stitch_choice){anchor, tail_count, trusted_callers(scores, history, anchor, site, tail_count)};
 }

@@ -29,6 +29,7 @@ struct thread_history {
 	struct thread_history *next; /* Of the same thread and another event. */
 	struct ring_event *event;
 	uint64_t id, event_number;
+	struct stack_change change; /* From its last stack but one to its last. */
 	struct stitch_history history;
 	struct regularity regularity;
 };
@@ -38,6 +39,7 @@ struct pfa_stitcher {
 	pfa_context *context; /* Held by `table`. */
 	struct stack_table *table;
 	size_t max_tail;
+	uint64_t samples_fed;
 	struct table threads, events;
 	struct thread_history *current; /* That of the sample just fed, or NULL. */
 	ARRAY(struct ring_call) ring;	/* That sample while it is fed. Its maps hold the objects. */
@@ -336,7 +338,8 @@ void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample
 		watch_index(context, thread, sample);
 
 	bool comparable = slots && thread->event->index_moves && history->ring_depth == sample->ring_depth;
-	struct ring_view ring = {.calls = stitcher->ring.items, .count = sample->entry_count};
+	struct ring_view ring = {
+		.calls = stitcher->ring.items, .count = sample->entry_count, .generation = maps->generation};
 	struct stitch_choice choice = {0};
 
 	if (comparable) {
@@ -349,12 +352,19 @@ void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample
 		choice = stitch_choose(&stitcher->scores, history, &ring);
 	}
 
-	bool capped = choice.tail_count > stitcher->max_tail;
+	const bool capped = choice.tail_count > stitcher->max_tail;
+	const size_t tail_count = MIN(choice.tail_count, stitcher->max_tail);
+	const size_t trusted_count = MIN(choice.trusted_count, tail_count);
+	const size_t kept = choice.anchor - trusted_count == history_first_shown(history)
+				    ? trusted_count + history_calls_in_place(history, choice.anchor, &ring)
+				    : 0;
 
-	if (!history_advance(context, history, choice.anchor, MIN(choice.tail_count, stitcher->max_tail), &ring))
+	thread->change = (struct stack_change){thread->change.to, ++stitcher->samples_fed, kept};
+	if (!history_advance(context, history, choice.anchor, tail_count, &ring))
 		return;
 	history->capped = capped || (history->capped && choice.anchor && choice.tail_count == choice.anchor);
-	history->trusted_count = MIN(choice.trusted_count, history->tail_count);
+	history->trusted_count = trusted_count;
+	history->doubts = stitcher->scores.doubts;
 	/* Under other maps, an address can stand for other code. */
 	if (history->generation != maps->generation || history->ring_depth != sample->ring_depth)
 		slot_callers_restart(&stitcher->slot_callers, &thread->regularity);
@@ -416,7 +426,7 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 		return;
 
 	const struct stitch_history *history = &stitcher->current->history;
-	const struct ring_call *calls = history_calls(history) + (history->tail_count - history->trusted_count);
+	const struct ring_call *calls = history_calls(history) + history_first_shown(history);
 	size_t known = history->trusted_count + history->ring_count + 1;
 	size_t room = raw->limit > raw->count ? raw->limit - raw->count : 0;
 	size_t count = MIN(known, room);
@@ -431,6 +441,23 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 	copy_frames(raw, calls + known, recorded, 0);
 	copy_frames(raw, calls + known - recorded, count - recorded, PFA_FRAME_STITCHED);
 	append_guesses(stitcher, raw);
+}
+
+bool stitcher_append_change(pfa_stitcher *stitcher, uint64_t known, struct raw_stack *raw, struct stack_change *change)
+{
+	if (!stitcher->current || stitcher->guessed_count > 0)
+		return false;
+
+	const struct stitch_history *history = &stitcher->current->history;
+	const size_t depth = history->trusted_count + history->ring_count + 1;
+
+	if (depth > raw->limit || !array_reserve(stitcher->context, raw, raw->count + depth))
+		return false;
+	*change = stitcher->current->change;
+	if (change->from != known)
+		change->kept = 0;
+	copy_frames(raw, history_calls(history) + history_depth(history) + 1, depth - change->kept, 0);
+	return true;
 }
 
 pfa_status pfa_stitcher_stitch(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample *sample, pfa_stack **stack,
