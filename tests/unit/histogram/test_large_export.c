@@ -107,6 +107,49 @@ START_TEST(a_profile_is_one_gzip_stream_and_the_same_for_any_workers)
 }
 END_TEST
 
+/* Every stack in its order, with its samples and the numbers of its sites. */
+static struct bytes list_stacks(pfa_histogram *histogram)
+{
+	const pfa_counted_stack *stack;
+	struct bytes out = {0};
+
+	assert_ok(pfa_histogram_sort(histogram, &error));
+	for (size_t i = 0; (stack = pfa_histogram_stack(histogram, 0, i)); i++) {
+		put_u64(&out, stack->samples);
+		put_u64(&out, stack->site_count);
+		put_bytes(&out, stack->sites, (size_t)stack->site_count * sizeof *stack->sites);
+	}
+	return out;
+}
+
+START_TEST(workers_store_the_same_stacks_also_between_exports)
+{
+	struct bytes lists[2];
+
+	record_maze();
+	for (uint64_t workers = 0; workers <= 1; workers++) {
+		pfa_session *session = open_maze(workers);
+		const pfa_histogram_options options = {.size = sizeof options, .flags = PFA_HISTOGRAM_STACKS};
+		pfa_histogram *histogram;
+		struct bytes out = {0};
+
+		assert_ok(pfa_histogram_new(session, "symbol", &options, &histogram, &error));
+		for (int i = 0; i < 3 && pfa_histogram_add_for(histogram, session, 1, &error) == PFA_AGAIN; i++)
+			assert_ok(pfa_histogram_export(histogram, PFA_EXPORT_FOLDED, NULL, collect, &out, &error));
+		assert_ok(pfa_histogram_add_all(histogram, session, &error));
+		pfa_session_put(session);
+		lists[workers] = list_stacks(histogram);
+		ck_assert_uint_eq(pfa_histogram_table(histogram, 0)->samples, SAMPLES);
+		pfa_histogram_put(histogram);
+		free(out.items);
+	}
+	ck_assert(are_equal(lists[0], lists[1]));
+	free(lists[0].items);
+	free(lists[1].items);
+	recorder_exit(&recorder);
+}
+END_TEST
+
 #if PFA_HAVE_ZLIB
 
 static atomic_bool holds_deflate, is_in_deflate;
@@ -203,6 +246,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, folded_lines_are_sorted_distinct_and_complete);
+	tcase_add_test(tests, workers_store_the_same_stacks_also_between_exports);
 	tcase_add_test(tests, a_profile_is_one_gzip_stream_and_the_same_for_any_workers);
 #if PFA_HAVE_ZLIB
 	tcase_add_test(tests, a_writer_may_fork_while_a_worker_compresses);

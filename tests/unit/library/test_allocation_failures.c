@@ -312,6 +312,57 @@ START_TEST(a_run_with_workers_ends_in_an_error_or_the_right_result)
 }
 END_TEST
 
+/* The histogram is sorted after the session has gone, even if adding has failed. */
+static pfa_status analyse_stored_stacks(pfa_source *source, const pfa_session_options *options,
+					struct findings *findings, pfa_error *failure)
+{
+	const pfa_histogram_options with_stacks = {.size = sizeof with_stacks, .flags = PFA_HISTOGRAM_STACKS};
+	pfa_histogram *histogram = NULL;
+	const pfa_counted_stack *stack;
+	pfa_session *session;
+	pfa_status status = pfa_session_new(source, options, &session, failure);
+
+	*findings = (struct findings){0};
+	if (status == PFA_OK)
+		status = pfa_histogram_new(session, "pid", &with_stacks, &histogram, failure);
+	if (status == PFA_OK)
+		status = pfa_histogram_add_all(histogram, session, failure);
+	pfa_session_put(session);
+
+	const pfa_status sorting = pfa_histogram_sort(histogram, NULL);
+
+	for (size_t i = 0; (stack = pfa_histogram_stack(histogram, 0, i)); i++) {
+		note_number(findings, stack->samples);
+		note_number(findings, stack->sites[0]);
+		findings->named_frames += stack->site_count;
+	}
+	pfa_histogram_put(histogram);
+	return status == PFA_OK ? sorting : status;
+}
+
+START_TEST(stacks_that_a_worker_stores_end_in_an_error_or_the_right_result)
+{
+	pfa_session_options *options = test_options();
+	struct recorder recorder = {0};
+
+	add_usual_event(&recorder, PERF_SAMPLE_CALLCHAIN);
+	add_functions(&recorder, 10, "a b c d e f g h");
+	for (unsigned i = 0; i < 1300; i++)
+		add_calls(&recorder, 10, format("%060o", i % 700), 1);
+
+	const struct bytes *recording = as_file(&recorder);
+
+	write_file("perf.data", recording->items, recording->count);
+	options->worker_count = 1;
+	allocations.only_for_workers = _i > 0;
+
+	const uint64_t failures = fail_each_allocation(analyse_stored_stacks, options, false);
+
+	ck_assert_uint_gt(_i > 0 ? allocations.failed_on_workers : failures, 10);
+	recorder_exit(&recorder);
+}
+END_TEST
+
 START_TEST(a_session_that_is_refused_threads_gives_the_same_result)
 {
 	struct findings alone = {0}, findings = {0};
@@ -414,6 +465,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, work_without_a_session_ends_in_an_error_or_the_right_result, 0, 2);
 	tcase_add_loop_test(tests, each_use_of_a_trace_ends_in_an_error_or_the_right_result, 0, 4);
 	tcase_add_loop_test(tests, a_run_with_workers_ends_in_an_error_or_the_right_result, 0, 3);
+	tcase_add_loop_test(tests, stacks_that_a_worker_stores_end_in_an_error_or_the_right_result, 0, 2);
 	tcase_add_test(tests, a_session_that_is_refused_threads_gives_the_same_result);
 	tcase_add_loop_test(tests, each_run_ends_in_an_error_or_the_right_result, 0, 2);
 }

@@ -33,7 +33,7 @@ static void start_recording(void)
 /* The user part of the chain has a second frame that frame pointers made up. */
 static void record(int32_t tid, bool in_kernel)
 {
-	const pfa_ring_sample ring = machine_sample(&machine, FUNCTION(machine.depth) + 1);
+	const pfa_ring_sample ring = machine_sample(&machine, FUNCTION(machine.depth % 10) + 1);
 	const uint64_t chain[] = {PERF_CONTEXT_KERNEL, TEST_KERNEL_TEXT, PERF_CONTEXT_USER, ring.ip, 0x99};
 	const size_t first = in_kernel ? 0 : 2;
 	struct test_branch branches[RING];
@@ -210,9 +210,84 @@ START_TEST(threads_that_come_and_go_leave_nothing_behind)
 	close_session(session, &recorder);
 }
 
+enum { WALK_SAMPLES = 3000, WALKERS = 3 };
+
+/* Threads that share a name take turns. They call and return at random, and sometimes lose all that they had. */
+static void record_walks(uint64_t *seed)
+{
+	static struct lbr_machine walkers[WALKERS];
+	size_t current = 0;
+
+	start_recording();
+	for (size_t i = 0; i < WALKERS; i++)
+		walkers[i] = machine;
+	for (size_t i = 0; i < WALK_SAMPLES; i++) {
+		if (random_below(seed, 10) == 0) {
+			walkers[current] = machine;
+			machine = walkers[current = random_below(seed, WALKERS)];
+		}
+		for (uint64_t moves = random_below(seed, i % 50 == 0 ? 30 : 3); moves > 0; moves--) {
+			if (random_below(seed, 50) >= machine.depth)
+				machine_call(&machine,
+					     FUNCTION(machine.depth % 10) + 8 * (machine.depth / 10) +
+						     (random_below(seed, 30) == 0),
+					     FUNCTION((machine.depth + 1) % 10));
+			else
+				machine_return_to(&machine, machine.depth - 1);
+		}
+		record(PID + (int32_t)current, random_below(seed, 20) == 0);
+	}
+}
+
+static void assert_same_children(pfa_histogram *left, pfa_histogram *right)
+{
+	const pfa_row *row;
+
+	assert_ok(pfa_histogram_sort(left, &error));
+	assert_ok(pfa_histogram_sort(right, &error));
+	ck_assert_uint_eq(pfa_histogram_table(left, 0)->row_count, pfa_histogram_table(right, 0)->row_count);
+	for (size_t i = 0; (row = pfa_histogram_row(left, 0, i)); i++) {
+		ck_assert_ptr_eq(row->symbol, pfa_histogram_row(right, 0, i)->symbol);
+		ck_assert_uint_eq(row->children_period, pfa_histogram_row(right, 0, i)->children_period);
+	}
+}
+
+/* Totals look only at the frames that the stitcher says have changed since a sample that they may not have seen. */
+START_TEST(children_totals_are_those_that_whole_stacks_give)
+{
+	static const uint64_t flags[] = {PFA_HISTOGRAM_CHILDREN_TOTALS, PFA_HISTOGRAM_CHILDREN};
+	pfa_session_options *options = test_options();
+	pfa_histogram *histograms[LENGTH_OF(flags)];
+	uint64_t seed = (uint64_t)_i;
+
+	record_walks(&seed);
+	options->flags = PFA_SESSION_STITCH_LBR;
+	options->max_stack = _i & 1 ? 12 : 0;
+	session = open_bytes(as_file(&recorder), options);
+	for (size_t i = 0; i < LENGTH_OF(flags); i++)
+		assert_ok(pfa_histogram_new(
+			session, _i & 2 ? "tid,symbol" : "symbol",
+			&(pfa_histogram_options){.size = sizeof(pfa_histogram_options), .flags = flags[i]},
+			&histograms[i], &error));
+	for (size_t i = 1; i <= WALK_SAMPLES; i++) {
+		const pfa_sample *sample = next_sample(session);
+
+		for (uint64_t times = random_below(&seed, 10) == 0 ? random_below(&seed, 3) : 1; times > 0; times--) {
+			assert_ok(pfa_histogram_add(histograms[0], sample, &error));
+			assert_ok(pfa_histogram_add(histograms[1], sample, &error));
+		}
+		if (i % 100 == 0)
+			assert_same_children(histograms[0], histograms[1]);
+	}
+	pfa_histogram_put(histograms[0]);
+	pfa_histogram_put(histograms[1]);
+	close_session(session, &recorder);
+}
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, samples_feed_the_stitcher_unasked);
+	tcase_add_loop_test(tests, children_totals_are_those_that_whole_stacks_give, 0, 4);
 	tcase_add_test(tests, nothing_is_stitched_without_the_flag);
 	tcase_add_test(tests, the_limit_on_frames_covers_the_tail);
 	tcase_add_loop_test(tests, an_upheaval_drops_the_tail, 0, UPHEAVALS);

@@ -224,6 +224,26 @@ START_TEST(a_call_site_whose_callers_change_is_not_trusted)
 	finish();
 }
 
+START_TEST(a_site_that_loses_trust_cuts_a_tail_that_was_whole)
+{
+	enum { FURTHER = 3 * RING };
+	static struct lbr_machine deep;
+
+	start();
+	descend(&machine, 1, 2, 1);
+	call(&machine, 0, 10);
+	ck_assert_uint_eq(descend(&machine, 20, FURTHER, 1), 3 + FURTHER - RING);
+	deep = machine;
+	machine.thread++;
+	for (unsigned i = 0; i < 6; i++) {
+		reach_shared_function(i % 2, 3);
+		sample(&machine);
+	}
+	/* The call in function 20 is now the outermost. */
+	ck_assert_uint_eq(sample(&deep), FURTHER - 1 - RING);
+	finish();
+}
+
 /* Starts again from the root, and goes `depth` calls into a recursion through `period` functions. */
 static size_t sample_recursion(size_t period, size_t depth)
 {
@@ -509,6 +529,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, recursion_grows_and_shrinks_the_tail);
 	tcase_add_test(tests, an_ambiguous_depth_gives_only_what_is_true_either_way);
 	tcase_add_test(tests, a_call_site_whose_callers_change_is_not_trusted);
+	tcase_add_test(tests, a_site_that_loses_trust_cuts_a_tail_that_was_whole);
 	tcase_add_test(tests, a_regular_recursion_is_stitched_from_older_rings);
 	tcase_add_test(tests, older_rings_heed_the_cap_and_the_maps);
 	tcase_add_test(tests, calls_that_recur_in_their_slots_leave_the_depth_open);
