@@ -61,9 +61,7 @@ bool history_advance(pfa_context *context, struct stitch_history *history, size_
 
 	struct ring_call *calls = history->calls.items + start;
 
-	/* Calls that have returned must not keep an object that was unmapped. */
-	if (history->generation != ring->generation)
-		drop_from(history, end);
+	drop_from(history, end);
 	while (history->calls.count < end)
 		history->calls.items[history->calls.count++].place = NULL;
 	for (size_t i = in_place; i <= ring->count; i++)

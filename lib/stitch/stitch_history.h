@@ -16,8 +16,8 @@ struct ring_call {
  * the sampled address. Neighbours were in neighbouring slots of the ring. A zeroed history is empty.
  */
 struct stitch_history {
-	ARRAY(struct ring_call) calls; /* Calls that have returned can follow, as most are soon overwritten. */
-	size_t first;		       /* The calls before it are gone. */
+	ARRAY(struct ring_call) calls;
+	size_t first; /* The calls before it are gone. */
 	size_t tail_count, ring_count;
 	size_t trusted_count; /* The innermost calls of the tail, which are shown. The others only serve as anchors. */
 	uint64_t doubts;      /* That of the site scores when they were trusted. */
@@ -32,8 +32,7 @@ struct ring_view {
 	size_t count;		       /* Without the sampled address. */
 	/* How many slots the history's innermost call is past this ring's oldest: less than the ring's depth. */
 	size_t slots_ahead;
-	size_t unchanged;    /* How many of its oldest calls are copies of those that the history has in their slots. */
-	uint64_t generation; /* Of the maps that its calls were looked up in. */
+	size_t unchanged; /* How many of its oldest calls are copies of those that the history has in their slots. */
 };
 
 /* The number of its calls, without the sampled address. */

@@ -338,8 +338,7 @@ void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample
 		watch_index(context, thread, sample);
 
 	bool comparable = slots && thread->event->index_moves && history->ring_depth == sample->ring_depth;
-	struct ring_view ring = {
-		.calls = stitcher->ring.items, .count = sample->entry_count, .generation = maps->generation};
+	struct ring_view ring = {.calls = stitcher->ring.items, .count = sample->entry_count};
 	struct stitch_choice choice = {0};
 
 	if (comparable) {
