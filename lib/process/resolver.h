@@ -115,6 +115,14 @@ ALWAYS_INLINE void resolve_cached_next(struct place_cache *cache, pfa_maps *maps
 	}
 }
 
+/* What the cache has for an address, or NULL. It changes nothing, and so serves for guesses. */
+ALWAYS_INLINE const struct place *place_cache_peek(struct place_cache *cache, uint64_t salt, uint64_t address)
+{
+	const struct place_cache_entry *entry = place_cache_entry(cache, salt + address);
+
+	return entry->key == salt + address ? entry->place : NULL;
+}
+
 struct timed_address {
 	pfa_maps *maps;
 	uint64_t address, time;

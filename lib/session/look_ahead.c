@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "session/session.h"
 
-enum { SHORTEST_REACH = 4, MOST_PREFETCHED_CALLERS = 8 };
+enum { SHORTEST_REACH = 4, MOST_PREFETCHED_CALLERS = 8, FEWEST_COLD_STACKS = 16384 };
 
 /* Only threads that were seen lately are tried, since a guess must not make a thread. */
 ALWAYS_INLINE pfa_maps *guess_maps(const struct machine *machine, uint16_t misc, uint32_t tid)
@@ -61,6 +61,41 @@ static void prefetch_callers(pfa_session *session)
 	}
 }
 
+/*
+ * A large table of stack ids misses the processor's cache for most samples. This guesses the fingerprints of short
+ * user chains from what the resolver has cached. A wrong guess costs only the fetch.
+ */
+static void prefetch_stack_ids(pfa_session *session)
+{
+	const struct look_ahead *ahead = &session->look_ahead;
+	struct stack_table *table = session->stacks;
+	const size_t fixed_size = session->plain_layout.fixed_size;
+	size_t available;
+	const struct record *record = reader_ahead(&session->reader, &available);
+
+	for (size_t i = 1; i < ahead->count; i++, record++) {
+		const struct lookup *leaf = &ahead->lookups[i];
+
+		if (leaf->generation == 0 || record->size < fixed_size || !has_usual_chain(record, fixed_size))
+			continue;
+
+		const uint64_t *chain = plain_record_chain(record, fixed_size), length = chain[0];
+
+		if (length == 0 || length > 2 + MOST_PREFETCHED_CALLERS || chain[1] != PERF_CONTEXT_USER)
+			continue;
+
+		const uint64_t salt = place_cache_salt(leaf->maps, BY_ADDRESS);
+		struct fingerprint print = fingerprint_extend(fingerprint_start(length - 1),
+							      frame_identity(leaf->place.dso ? &leaf->place : NULL, 0));
+
+		for (const uint64_t *word = chain + 3; word <= chain + length; word++)
+			print = fingerprint_extend(print,
+						   frame_identity(place_cache_peek(&table->places, salt, *word - 1),
+								  PFA_FRAME_RETURN_ADDRESS));
+		fingerprint_table_prefetch(&table->indexes, print);
+	}
+}
+
 void look_ahead_refill(pfa_session *session, pfa_maps *maps)
 {
 	struct look_ahead *ahead = &session->look_ahead;
@@ -75,5 +110,8 @@ void look_ahead_refill(pfa_session *session, pfa_maps *maps)
 	resolve_batch(ahead->lookups, ahead->count);
 	if (ahead->stacks_were_used)
 		prefetch_callers(session);
-	ahead->stacks_were_used = false;
+	if (session->stacks->was_asked && session->event_is_plain && session->plain_layout.has_chain &&
+	    stack_table_count(session->stacks) >= FEWEST_COLD_STACKS)
+		prefetch_stack_ids(session);
+	ahead->stacks_were_used = session->stacks->was_asked = false;
 }

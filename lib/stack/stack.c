@@ -136,23 +136,12 @@ void pfa_stack_put(pfa_stack *stack)
 	free(stack);
 }
 
-/* It is made of ids, which are never reused, and so stays good after the objects are gone. */
 static struct fingerprint fingerprint_of(const pfa_stack *stack)
 {
-	const uint64_t no_owner = hash_number(0);
 	struct fingerprint print = fingerprint_start(stack->raw.count);
 
-	for (const struct raw_frame *frame = stack->raw.items, *end = frame + stack->raw.count; frame < end; frame++) {
-		const struct place *place = frame->place;
-		const uint64_t odd_flags = 2 * (uint64_t)frame->flags + 1;
-
-		if (!place)
-			print = fingerprint_extend(print, no_owner * odd_flags);
-		else if (UNLIKELY(place->fixed) && place->symbol)
-			print = fingerprint_extend(print, hash_number(place->symbol->id) * odd_flags + place->offset);
-		else
-			print = fingerprint_extend(print, dso_salt(place->dso) * odd_flags + place->offset);
-	}
+	for (const struct raw_frame *frame = stack->raw.items, *end = frame + stack->raw.count; frame < end; frame++)
+		print = fingerprint_extend(print, frame_identity(frame->place, frame->flags));
 	return print;
 }
 

@@ -53,6 +53,7 @@ struct stack_table {
 	ARRAY(uint64_t) kept_ids; /* Of the first stacks, which outlived the last sweep. */
 	ARRAY(struct id_block) blocks;
 	size_t count_to_trim;
+	bool was_asked; /* For an id. The look-ahead clears it. */
 	struct place_cache places;
 };
 
@@ -60,6 +61,21 @@ struct stack_table {
 struct stack_table *stack_table_new(pfa_context *context);
 struct stack_table *stack_table_get(struct stack_table *table);
 void stack_table_put(struct stack_table *table);
+
+/*
+ * A stack's fingerprint starts from its length, and is extended by this for each frame. It is made of ids, which are
+ * never reused, and so stays good after the objects are gone.
+ */
+ALWAYS_INLINE uint64_t frame_identity(const struct place *place, uint32_t flags)
+{
+	const uint64_t odd_flags = 2 * (uint64_t)flags + 1;
+
+	if (!place)
+		return hash_number(0) * odd_flags;
+	if (UNLIKELY(place->fixed) && place->symbol)
+		return hash_number(place->symbol->id) * odd_flags + place->offset;
+	return dso_salt(place->dso) * odd_flags + place->offset;
+}
 
 /* The id of a stack, which gets one if it is new. 0 if memory ran out. */
 uint64_t stack_table_identify(struct stack_table *table, struct fingerprint print);
