@@ -58,7 +58,7 @@ void open_stacks_add(struct open_stacks *stacks, struct row_set *rows, struct gr
 	weight_add(&frames[count - 1].weight, weight);
 	open->frames.count = count;
 	open->group = group;
-	open->number = change.to;
+	open->number = change.number;
 	if (UNLIKELY(own) && !own->is_open)
 		weight_add(&own->children, weight);
 }

@@ -22,7 +22,7 @@ enum { OPEN_STACKS = 16 };
 struct open_stacks {
 	struct open_stack {
 		struct group *group;
-		uint64_t number;		 /* That of a struct stack_change, or 0. */
+		uint64_t number;		 /* The stitcher's number for this stack, or 0. */
 		ARRAY(struct open_frame) frames; /* Outermost first. */
 	} slots[OPEN_STACKS];
 };

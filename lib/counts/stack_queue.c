@@ -3,7 +3,10 @@
 
 #include "base/workers.h"
 
-/* In frames and stacks. A load has to be worth waking a worker for, and grows while the one before is not done. */
+/*
+ * The size of a load is its frames plus its stacks. It has to be worth waking a worker for, and grows further while
+ * the load before is not done.
+ */
 enum { SMALLEST_LOAD = 32768, LARGEST_LOAD = 4 * SMALLEST_LOAD };
 
 struct queued_stack {
@@ -16,8 +19,11 @@ struct queued_stack {
 struct load {
 	ARRAY(struct queued_stack) stacks;
 	ARRAY(struct place *) places;
-	ARRAY(uint8_t) flags; /* One for each place. Its count is not kept. */
+	ARRAY(uint8_t) flags; /* One for each place, so `places.count` serves for both. */
 };
+
+_Static_assert((PFA_FRAME_RETURN_ADDRESS | PFA_FRAME_STITCHED | PFA_FRAME_KERNEL) <= UINT8_MAX,
+	       "a load has a byte for the flags of a frame");
 
 struct stack_queue {
 	/* A worker has these while the job is submitted. */
@@ -77,6 +83,7 @@ struct stack_queue *stack_queue_start(struct stack_store *store, struct row_set 
 		return NULL;
 	queue->job.run = add_load;
 	queue->store = *store;
+	*store = (struct stack_store){0};
 	queue->home = store;
 	queue->rows = rows;
 	return queue;
@@ -121,7 +128,10 @@ void stack_queue_add(struct stack_queue *queue, const struct batch *batch, const
 	}
 	load->stacks.count += count;
 	load->places.count = end;
-	if (end + load->stacks.count < (job_is_pending(&queue->job) ? LARGEST_LOAD : SMALLEST_LOAD))
+
+	const size_t size = end + load->stacks.count;
+
+	if (size < SMALLEST_LOAD || (size < LARGEST_LOAD && job_is_pending(&queue->job)))
 		return;
 	turn_over(queue);
 	job_submit_first(context, &queue->job);

@@ -194,7 +194,10 @@ static pfa_status check_session(const pfa_histogram *histogram, const pfa_sessio
 	return PFA_OK;
 }
 
-/* A finder and most sources run the host's code, and a live session sweeps. A queue allows neither. */
+/*
+ * A queue allows no sweep and none of the host's code. That rules out a finder, and every source but a recording that
+ * the library reads by itself, which is the one kind that has `read_at`.
+ */
 static void queue_stacks_if_possible(pfa_histogram *histogram, const pfa_session *session)
 {
 	if (histogram->stack_queue || !histogram->keeps_stacks || workers_count(histogram->context) == 0 ||

@@ -27,7 +27,7 @@ void resolve(pfa_maps *maps, uint64_t address, uint64_t time, struct place *plac
 enum { LARGEST_BATCH = MOST_SYMBOL_LOOKUPS };
 
 struct lookup {
-	pfa_maps *maps; /* Neither this nor `map` is held, or used once the batch is resolved. */
+	pfa_maps *maps; /* Neither this nor `map` is held, so both are good only until the next pull. */
 	uint64_t address;
 	pfa_map *map;
 	uint64_t generation; /* Of the maps that `place` is good for, at any time. 0 if the lookup was passed over. */

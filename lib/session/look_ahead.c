@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "session/session.h"
 
-enum { SHORTEST_REACH = 4, MOST_PREFETCHED_CALLERS = 8, FEWEST_COLD_STACKS = 16384 };
+enum { SHORTEST_REACH = 4, MOST_PREFETCHED_CALLERS = 8, FEWEST_STACKS_TO_PREFETCH = 16384 };
 
 /* Only threads that were seen lately are tried, since a guess must not make a thread. */
 ALWAYS_INLINE pfa_maps *guess_maps(const struct machine *machine, uint16_t misc, uint32_t tid)
@@ -110,8 +110,8 @@ void look_ahead_refill(pfa_session *session, pfa_maps *maps)
 	resolve_batch(ahead->lookups, ahead->count);
 	if (ahead->stacks_were_used)
 		prefetch_callers(session);
-	if (session->stacks->was_asked && session->event_is_plain && session->plain_layout.has_chain &&
-	    stack_table_count(session->stacks) >= FEWEST_COLD_STACKS)
+	if (session->stacks->id_was_requested && session->event_is_plain && session->plain_layout.has_chain &&
+	    stack_table_count(session->stacks) >= FEWEST_STACKS_TO_PREFETCH)
 		prefetch_stack_ids(session);
-	ahead->stacks_were_used = session->stacks->was_asked = false;
+	ahead->stacks_were_used = session->stacks->id_was_requested = false;
 }

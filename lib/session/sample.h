@@ -67,9 +67,10 @@ const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_funct
 
 /*
  * For a stitched stack of user code alone, the frames by function that are not kept from the stack with the number
- * `known`. They have no flags. NULL if only sample_raw_stack() can give the stack.
+ * `open_number`. They have no flags. NULL if only sample_raw_stack() can give the stack.
  */
-const struct raw_stack *sample_changed_frames(const pfa_sample *sample, uint64_t known, struct stack_change *change);
+const struct raw_stack *sample_changed_frames(const pfa_sample *sample, uint64_t open_number,
+					      struct stack_change *change);
 
 struct raw_branch {
 	struct raw_frame from, to;

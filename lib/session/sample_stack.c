@@ -163,7 +163,8 @@ const struct raw_stack *sample_raw_stack(const pfa_sample *sample, bool by_funct
 	return raw;
 }
 
-const struct raw_stack *sample_changed_frames(const pfa_sample *sample, uint64_t known, struct stack_change *change)
+const struct raw_stack *sample_changed_frames(const pfa_sample *sample, uint64_t open_number,
+					      struct stack_change *change)
 {
 	pfa_session *session = sample->session;
 	struct raw_stack *raw = &session->raw_stack;
@@ -174,7 +175,7 @@ const struct raw_stack *sample_changed_frames(const pfa_sample *sample, uint64_t
 	session->raw_stack_sample = 0;
 	raw->count = 0;
 	raw->by_function = true;
-	return stitcher_append_change(session->stitcher, known, raw, change) ? raw : NULL;
+	return stitcher_append_change(session->stitcher, open_number, raw, change) ? raw : NULL;
 }
 
 pfa_status pfa_sample_stack(const pfa_sample *sample, pfa_stack **stack, pfa_error *error)

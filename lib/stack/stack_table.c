@@ -70,7 +70,7 @@ uint64_t stack_table_identify(struct stack_table *table, struct fingerprint prin
 {
 	const uint32_t index = fingerprint_table_find(&table->indexes, print);
 
-	table->was_asked = true;
+	table->id_was_requested = true;
 	if (index == NO_INDEX)
 		return add_stack(table, print);
 	table->blocks.items[index / IDS_PER_BLOCK].recurred |= bit_of(index);

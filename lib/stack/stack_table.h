@@ -25,9 +25,9 @@ struct raw_stack {
 	bool by_function; /* Chains and stitchers then give the places of whole functions. */
 };
 
-/* How a thread's stack follows from its one before. Stacks are numbered from 1, and a zeroed change says nothing. */
+/* How a thread's stack differs from its previous one. Stacks are numbered from 1, and a zeroed change says nothing. */
 struct stack_change {
-	uint64_t from, to;
+	uint64_t previous_number, number;
 	size_t kept; /* At least so many outermost frames are the same in both. The leaf is never among them. */
 };
 
@@ -53,7 +53,7 @@ struct stack_table {
 	ARRAY(uint64_t) kept_ids; /* Of the first stacks, which outlived the last sweep. */
 	ARRAY(struct id_block) blocks;
 	size_t count_to_trim;
-	bool was_asked; /* For an id. The look-ahead clears it. */
+	bool id_was_requested; /* Since the look-ahead last cleared it. */
 	struct place_cache places;
 };
 

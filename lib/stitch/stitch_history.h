@@ -20,7 +20,7 @@ struct stitch_history {
 	size_t first; /* The calls before it are gone. */
 	size_t tail_count, ring_count;
 	size_t trusted_count; /* The innermost calls of the tail, which are shown. The others only serve as anchors. */
-	uint64_t doubts;      /* That of the site scores when they were trusted. */
+	uint64_t doubts;      /* site_scores.doubts when `trusted_count` was set. */
 	uint64_t generation;  /* Of the maps that the ring's calls were looked up in. */
 	uint32_t ring_index, ring_depth; /* The depth is 0 where the slots are unknown. */
 	bool capped;			 /* Known calls were dropped for the limit on the tail. */

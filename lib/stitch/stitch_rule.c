@@ -184,12 +184,14 @@ static size_t trusted_callers(const struct site_scores *scores, const struct sti
 {
 	const struct ring_call *calls = history_calls(history);
 	const size_t last = anchor - most;
-	/* The sites in the tail above this position passed for the last sample, and would pass again. */
+	/* The sites that the tail shows were trusted for the last sample. They still are, if no site has lost trust. */
 	const size_t checked = history->doubts == scores->doubts ? MAX(history_first_shown(history), last) : SIZE_MAX;
 	size_t position = anchor;
 
 	while (position > last && !site_often_has_other_caller(scores, site)) {
-		position = position <= history->tail_count ? MIN(position - 1, checked) : position - 1;
+		position--;
+		if (position < history->tail_count && position > checked)
+			position = checked;
 		site = calls[position].site;
 	}
 	return anchor - position;

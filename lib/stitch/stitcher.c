@@ -354,11 +354,12 @@ void stitcher_feed(pfa_stitcher *stitcher, pfa_maps *maps, const pfa_ring_sample
 	const bool capped = choice.tail_count > stitcher->max_tail;
 	const size_t tail_count = MIN(choice.tail_count, stitcher->max_tail);
 	const size_t trusted_count = MIN(choice.trusted_count, tail_count);
+	/* Frames are kept only if both stacks start at the same outermost call. */
 	const size_t kept = choice.anchor - trusted_count == history_first_shown(history)
 				    ? trusted_count + history_calls_in_place(history, choice.anchor, &ring)
 				    : 0;
 
-	thread->change = (struct stack_change){thread->change.to, ++stitcher->samples_fed, kept};
+	thread->change = (struct stack_change){thread->change.number, ++stitcher->samples_fed, kept};
 	if (!history_advance(context, history, choice.anchor, tail_count, &ring))
 		return;
 	history->capped = capped || (history->capped && choice.anchor && choice.tail_count == choice.anchor);
@@ -442,7 +443,8 @@ void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw)
 	append_guesses(stitcher, raw);
 }
 
-bool stitcher_append_change(pfa_stitcher *stitcher, uint64_t known, struct raw_stack *raw, struct stack_change *change)
+bool stitcher_append_change(pfa_stitcher *stitcher, uint64_t open_number, struct raw_stack *raw,
+			    struct stack_change *change)
 {
 	if (!stitcher->current || stitcher->guessed_count > 0)
 		return false;
@@ -453,7 +455,7 @@ bool stitcher_append_change(pfa_stitcher *stitcher, uint64_t known, struct raw_s
 	if (depth > raw->limit || !array_reserve(stitcher->context, raw, raw->count + depth))
 		return false;
 	*change = stitcher->current->change;
-	if (change->from != known)
+	if (change->previous_number != open_number)
 		change->kept = 0;
 	copy_frames(raw, history_calls(history) + history_depth(history) + 1, depth - change->kept, 0);
 	return true;

@@ -22,9 +22,10 @@ bool stitcher_has_tail(const pfa_stitcher *stitcher);
 void stitcher_append(pfa_stitcher *stitcher, struct raw_stack *raw);
 
 /*
- * The same for a caller that still has the stack with the number `known`, and needs no flags. It leaves out the outer
- * frames that `change` says are kept. False, with nothing appended, for a stack that is cut or has guessed calls.
+ * The same for a caller that still has the stack with the number `open_number`, and needs no flags. It leaves out the
+ * outer frames that `change` says are kept. False, with nothing appended, for a stack that is cut or has guessed calls.
  */
-bool stitcher_append_change(pfa_stitcher *stitcher, uint64_t known, struct raw_stack *raw, struct stack_change *change);
+bool stitcher_append_change(pfa_stitcher *stitcher, uint64_t open_number, struct raw_stack *raw,
+			    struct stack_change *change);
 
 #endif

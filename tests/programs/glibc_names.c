@@ -49,7 +49,7 @@ void __longjmp_chk(jmp_buf target, int value)
 	longjmp(target, value);
 }
 
-/* This one and _dl_find_object() get their names apart, as the linter sees glibc's own declarations. */
+/* This and _dl_find_object() are named by labels, since the linter would find glibc's declarations in conflict. */
 void *find_byte(const char *bytes, int wanted) __asm__("rawmemchr");
 void *find_byte(const char *bytes, int wanted)
 {
