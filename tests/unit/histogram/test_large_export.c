@@ -64,9 +64,11 @@ static struct bytes export_maze(uint32_t format, uint64_t workers, bool keeps_se
 	return out;
 }
 
+/* Two empty outputs would prove nothing, so they do not count as equal. */
 static bool are_equal(struct bytes left, struct bytes right)
 {
-	return left.count == right.count && memcmp(left.items, right.items, left.count) == 0;
+	return left.items && right.items && left.count == right.count &&
+	       memcmp(left.items, right.items, left.count) == 0;
 }
 
 START_TEST(folded_lines_are_sorted_distinct_and_complete)
