@@ -3,9 +3,11 @@
 #include "support/sessions.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -92,6 +94,33 @@ START_TEST(addresses_are_taken_as_in_a_chain_and_maps_can_be_refreshed)
 	assert_status(pfa_machine_open_maps(machine, 999999999, NULL, &before, &error), PFA_ERROR_NOT_FOUND);
 	assert_contains(error.message, "process 999999999: No such process");
 	pfa_maps_put(after);
+	finish();
+}
+END_TEST
+
+/* The perf map is deleted before the refresh, so only the earlier maps can pass the name on. */
+START_TEST(refreshed_maps_keep_the_names_of_generated_code)
+{
+	const void *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const uint64_t address = (uintptr_t)code;
+
+	ck_assert_ptr_ne(code, MAP_FAILED);
+	start();
+	shell("echo %" PRIx64 " 10 generated >/tmp/perf-%d.map", address, getpid());
+
+	pfa_maps *before = maps_of(getpid(), NULL);
+	const char *first_names = names_of(follow(before, NULL, 0, &address, 1));
+
+	shell("rm /tmp/perf-%d.map", getpid());
+	ck_assert_str_eq(first_names, "generated ");
+
+	pfa_maps *refreshed = maps_of(getpid(), before), *unrelated = maps_of(getpid(), NULL);
+
+	pfa_maps_put(before);
+	ck_assert_str_eq(names_of(follow(refreshed, NULL, 0, &address, 1)), "generated ");
+	ck_assert_str_eq(names_of(follow(unrelated, NULL, 0, &address, 1)), "? ");
+	pfa_maps_put(refreshed);
+	pfa_maps_put(unrelated);
 	finish();
 }
 END_TEST
@@ -266,6 +295,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, addresses_are_taken_as_in_a_chain_and_maps_can_be_refreshed);
+	tcase_add_test(tests, refreshed_maps_keep_the_names_of_generated_code);
 	tcase_add_test(tests, files_of_another_mount_namespace_outlast_their_process);
 	tcase_add_test(tests, leading_addresses_can_be_the_kernels);
 	tcase_add_test(tests, a_stack_gives_objects_offsets_and_build_ids_without_reading_names);
