@@ -41,6 +41,9 @@ static void collect(const char *piece, size_t length, void *user)
 {
 	struct output *output = user;
 
+	/* An empty Rust identifier arrives as a null pointer. */
+	if (length == 0)
+		return;
 	output->full |= length >= LONGEST_OUTPUT - output->length;
 	if (!output->full) {
 		memcpy(output->text + output->length, piece, length);

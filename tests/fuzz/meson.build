@@ -2,6 +2,7 @@ seeds = executable('seeds', 'seeds.c', dependencies: support_dep)
 
 # Each harness, with what it needs besides the library.
 harnesses = {
+  'demangle': [],
   'elf': [],
   'go': [],
   'jit': [],

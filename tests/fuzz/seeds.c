@@ -6,6 +6,7 @@
 
 #include <elf.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static const char *folder;
@@ -212,6 +213,27 @@ static void write_go_programs(void)
 	}
 }
 
+static void write_mangled_names(void)
+{
+	static const char *const names[] = {
+		"_ZNSt6vectorIiSaIiEE9push_backERKi@plt",
+		"_ZZN4shop4CartIJicEE3sumB5cxx11EvENKUlT_E_clIiEEDaS2_.isra.0",
+		"_Z5totalIN4shop4CartELi3EEDTplsrT_4sizeT0_EPA4_S2_MS2_FivE",
+		"_ZThn8_N4shop4CartD1Ev",
+		"_ZNK4shop4CartcvT_IiEEv",
+		"_Z3addIJidEEDTflplfp_EDpOT_",
+		"_GLOBAL__I__Z4mainv",
+		"_ZN4shop10$LT$Cart$GT$4spin17h0123456789abcdefE",
+		"_RNvMCs1234_4shopNtB2_4Cart4spin.llvm.123",
+		"_RNCNvXC4shopNtB4_4CartNtB4_4Spin4spins_0B4_",
+		"_RINvC4shop3mapFG_RL0_eEuTAhj4_QSlEDNtB2_4Spinp4ItemmEL_Kb1_Kc61_E",
+		"_RNvC4shopu7caf_dma",
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(names); i++)
+		write_seed("demangle", -1, (const uint8_t *)names[i], strlen(names[i]));
+}
+
 int main(int argc, char **argv)
 {
 	static const char mangled[] =
@@ -237,6 +259,7 @@ int main(int argc, char **argv)
 		write_seed(kind == PFA_FILE_KALLSYMS ? "kallsyms" : "jit", -1, specimen.files[kind].items,
 			   specimen.files[kind].count);
 	write_seed("jit", -1, (const uint8_t *)mangled, sizeof mangled - 1);
+	write_mangled_names();
 	write_simpleperf(false);
 	write_simpleperf(true);
 	write_rings();

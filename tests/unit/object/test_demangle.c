@@ -78,9 +78,22 @@ START_TEST(letters_in_a_rust_name_are_not_taken_for_a_binder)
 }
 END_TEST
 
+START_TEST(parts_of_a_rust_name_can_be_empty)
+{
+	skip_without_feature(PFA_FEATURE_DEMANGLE);
+	ck_assert_ptr_null(demangle(NULL, "_RC0"));
+
+	char *demangled = demangle(NULL, "_RNvC04spin");
+
+	ck_assert_pstr_eq(demangled, "::spin");
+	free(demangled);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, every_name_of_the_cxx_library_is_demangled, 0, 2);
 	tcase_add_test(tests, every_name_of_a_rust_program_is_demangled);
 	tcase_add_test(tests, letters_in_a_rust_name_are_not_taken_for_a_binder);
+	tcase_add_test(tests, parts_of_a_rust_name_can_be_empty);
 }
