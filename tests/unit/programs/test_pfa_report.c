@@ -272,7 +272,9 @@ START_TEST(perf_gives_the_same_rows)
 		OWN_CODE "--no-group -F sample,sym -g none --time 0%-10%,50%-75%",
 		OWN_CODE "--no-group -F sample,sym -g none --time 25%/2",
 		"--group --hierarchy -n -g none --percent-limit 15",
-		OWN_CODE "--no-group -s sym -n -g folded,0,count --max-stack 2",
+		/* The caller of main is in libc. If it has no name, perf prints its address and we its object. */
+		OWN_CODE "--no-group -s sym -n -g folded,0,count --max-stack 2 | "
+			 "sed -E 's/;(0x[0-9a-f]+|\\[unknown\\] in .*)$/;?/'",
 		/* The frames outside main are in libc. */
 		OWN_CODE "--no-group -s sym -n -g folded,0,period -G | "
 			 "sed -E 's/^([0-9]+) (.*;main|[^;]*;)/\\1 /'",
@@ -281,10 +283,11 @@ START_TEST(perf_gives_the_same_rows)
 	skip_without_programs();
 	skip_without_perf_events();
 	skip_without_program("perf");
+	/* A stray sample in a PLT stub would get names and callers that depend on perf's version. */
+	shell("cc -O0 -fno-plt \"$SOURCE_ROOT/examples/workload.c\" -o workload");
 	/* With build ids in its maps, which is now the default, perf notes no first and last time for percentages. */
-	shell("cc -O0 \"$SOURCE_ROOT/examples/workload.c\" -o workload && perf record -q --no-buildid-cache "
-	      "--no-bpf-event --no-buildid-mmap --sample-cpu -g -e '{cpu-clock:u,task-clock:u}' ./workload 5 "
-	      ">/dev/null");
+	shell("perf record -q --no-buildid-cache --no-bpf-event --no-buildid-mmap --sample-cpu -g "
+	      "-e '{cpu-clock:u,task-clock:u}' ./workload 5 >/dev/null");
 	for (size_t i = 0; i < LENGTH_OF(cases); i++) {
 		const char *options =
 			format("-q --no-children --no-inline --percentage relative %s" PLAINLY " | sort", cases[i]);
