@@ -53,7 +53,7 @@ void specimen_init_for_trace(struct specimen *specimen, uint64_t steps)
 
 static uint64_t pick(struct trace *trace, uint64_t count)
 {
-	return mix_bits(hash_number(++trace->seed)) % count;
+	return mix_bits(++trace->seed) % count;
 }
 
 static uint64_t pick_address(struct trace *trace)
