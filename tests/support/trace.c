@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "support/trace.h"
 
-#include "base/table.h"
+#include "support/harness.h"
 
 #include <elf.h>
 #include <endian.h>
@@ -51,9 +51,9 @@ void specimen_init_for_trace(struct specimen *specimen, uint64_t steps)
 	}
 }
 
-static uint64_t pick(struct trace *trace, uint64_t count)
+static uint64_t pick(struct trace *trace, size_t count)
 {
-	return mix_bits(++trace->seed) % count;
+	return random_below(&trace->seed, count);
 }
 
 static uint64_t pick_address(struct trace *trace)
@@ -219,7 +219,7 @@ static void take_step(struct trace *trace, enum step step)
 
 void record_trace(struct recorder *recorder, uint64_t seed, uint64_t steps)
 {
-	struct trace trace = {.recorder = recorder, .seed = seed << 32};
+	struct trace trace = {.recorder = recorder, .seed = seed};
 
 	describe(recorder);
 	add_map(recorder, -1, TEST_KERNEL_TEXT, 0x1000, TEST_KERNEL_TEXT, KERNEL_PATH "_text");

@@ -103,15 +103,16 @@ START_TEST(refreshed_maps_keep_the_names_of_generated_code)
 {
 	const void *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	const uint64_t address = (uintptr_t)code;
+	const char *perf_map = format("/tmp/perf-%d.map", getpid());
 
 	ck_assert_ptr_ne(code, MAP_FAILED);
 	start();
-	shell("echo %" PRIx64 " 10 generated >/tmp/perf-%d.map", address, getpid());
+	write_text(perf_map, format("%" PRIx64 " 10 generated\n", address));
 
 	pfa_maps *before = maps_of(getpid(), NULL);
 	const char *first_names = names_of(follow(before, NULL, 0, &address, 1));
 
-	shell("rm /tmp/perf-%d.map", getpid());
+	ck_assert_int_eq(unlink(perf_map), 0);
 	ck_assert_str_eq(first_names, "generated ");
 
 	pfa_maps *refreshed = maps_of(getpid(), before), *unrelated = maps_of(getpid(), NULL);
